@@ -1,0 +1,44 @@
+"""Paint a place in the style of a painting, as a video along any camera path.
+
+The functions here are the commands. Each returns what its command prints with `--json`.
+"""
+
+__version__ = "0.1.0"
+
+from stylecli.errors import StyleError
+from stylecli.options import (
+    CloudOptions,
+    Compute,
+    PreprocessOptions,
+    RenderOptions,
+    StylizeOptions,
+    TrainOptions,
+)
+from stylecli.stages.build_cloud import build_cloud
+from stylecli.stages.evaluate import evaluate
+from stylecli.stages.info import info
+from stylecli.stages.preprocess import preprocess
+from stylecli.stages.render_path import render_path
+from stylecli.stages.run import run
+from stylecli.stages.stylize import stylize
+from stylecli.stages.train import train
+from stylecli.style.library import bundled_styles
+
+__all__ = [
+    "CloudOptions",
+    "Compute",
+    "PreprocessOptions",
+    "RenderOptions",
+    "StyleError",
+    "StylizeOptions",
+    "TrainOptions",
+    "build_cloud",
+    "bundled_styles",
+    "evaluate",
+    "info",
+    "preprocess",
+    "render_path",
+    "run",
+    "stylize",
+    "train",
+]

@@ -1,0 +1,3 @@
+from stylecli.cli.app import app
+
+app(prog_name="stylecli")

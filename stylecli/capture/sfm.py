@@ -1,0 +1,156 @@
+"""Structure from motion: a fast global pass first, and slower ones only where it falls short."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pycolmap
+
+from stylecli import progress
+from stylecli.capture import diagnosis
+from stylecli.capture.database import unposed_model, write_database
+from stylecli.capture.features import Features, extract_features
+from stylecli.capture.photos import Photo
+from stylecli.errors import StyleError
+from stylecli.limits import MIN_PHOTOS
+from stylecli.parallel import core_count
+
+_ENOUGH = 0.95  # of the photos: no harder attempt is made
+_TOO_FEW = 0.5  # of the photos: the model is refused
+_MIN_POINTS_A_PHOTO = 15
+_SHARED_LENS_PHOTOS = 8  # enough to tell a lens's principal point from the cameras' rotations
+
+
+@contextmanager
+def colmap_log(folder: Path) -> Iterator[None]:
+    """COLMAP writes to stderr unless it is sent elsewhere."""
+    log = pycolmap.logging
+    folder.mkdir(parents=True, exist_ok=True)
+    log.logtostderr = log.alsologtostderr = False
+    log.stderrthreshold = int(log.FATAL)
+    log.set_log_destination(log.INFO, folder / "colmap.")
+    for level in (log.WARNING, log.ERROR, log.FATAL):
+        log.set_log_destination(level, "")
+    try:
+        yield
+    finally:
+        log.set_log_destination(log.INFO, "")
+
+
+def reconstruct(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
+    """Poses and sparse points, with photo i as image i + 1. `folder` is scratch space."""
+    pycolmap.set_random_seed(0)
+    if photos[0].given:
+        return _triangulate(photos, folder)
+    best = pycolmap.Reconstruction()
+    for thorough in (False, True):
+        features = _features(photos, thorough)
+        database = folder / f"matches-{thorough}.db"
+        model = unposed_model(photos, features, share=True)
+        matches = write_database(database, model, features, thorough)
+        diagnosis.refuse_turning_on_the_spot(photos, features, matches)
+        reachable = _largest_group(len(photos), matches)
+        for mapper in (_map_globally, _map_incrementally) if thorough else (_map_globally,):
+            if reachable >= MIN_PHOTOS and best.num_reg_images() < _ENOUGH * reachable:
+                with progress.step("Placing the cameras"):
+                    best = _largest([best, *map(_cleaned, mapper(database, folder))])
+        if best.num_reg_images() >= _ENOUGH * len(photos):
+            break
+        if not thorough:
+            progress.log.info(f"Placed {best.num_reg_images()} of {len(photos)}; trying harder.")
+    if best.num_reg_images() < max(MIN_PHOTOS, _TOO_FEW * len(photos)):
+        raise diagnosis.too_few_placed(best.num_reg_images(), features)
+    with progress.step("Refining the cameras"):
+        _polish(best)
+    return best
+
+
+def _features(photos: list[Photo], thorough: bool) -> list[Features]:
+    long_side = int(np.median([max(photo.lens.width, photo.lens.height) for photo in photos]))
+    return extract_features([photo.file for photo in photos], long_side, thorough)
+
+
+def _largest_group(count: int, pairs: Iterable[tuple[int, int]]) -> int:
+    group = np.arange(count)
+    for i, j in pairs:
+        group[group == group[i]] = group[j]
+    return int(np.bincount(group).max())
+
+
+def _largest(models: Iterable[pycolmap.Reconstruction]) -> pycolmap.Reconstruction:
+    return max(models, key=lambda model: model.num_reg_images())
+
+
+def _map_globally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
+    pycolmap.calibrate_view_graph(database, pycolmap.ViewGraphCalibrationOptions(random_seed=0))
+    options = pycolmap.GlobalPipelineOptions(num_threads=core_count(), random_seed=0)
+    options.multiple_models = False
+    mapper = options.mapper
+    mapper.track_required_tracks_per_view = 200
+    mapper.ba_num_iterations = 2
+    mapper.bundle_adjustment.ceres.solver_options.max_num_iterations = 15
+    mapper.bundle_adjustment.ceres.solver_options.function_tolerance = 1e-3
+    return pycolmap.global_mapping(database, folder, folder / "global", options).values()
+
+
+def _map_incrementally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
+    options = pycolmap.IncrementalPipelineOptions(num_threads=core_count(), random_seed=0)
+    options.min_model_size = MIN_PHOTOS
+    options.extract_colors = False
+    options.ba_global_frames_ratio = options.ba_global_points_ratio = 1.4
+    options.ba_global_max_refinements = 2
+    options.ba_local_max_refinements = 1
+    options.mapper.init_min_tri_angle = 6.0
+    return pycolmap.incremental_mapping(database, folder, folder / "incremental", options).values()
+
+
+def _cleaned(model: pycolmap.Reconstruction) -> pycolmap.Reconstruction:
+    """Without the photos whose place rests on too few points, or on an impossible lens."""
+    for number in model.reg_image_ids():
+        image = model.images[number]
+        if image.num_points3D < _MIN_POINTS_A_PHOTO or image.camera.has_bogus_params(0.15, 15, 2):
+            model.deregister_frame(image.frame_id)
+    return model
+
+
+def _polish(model: pycolmap.Reconstruction) -> None:
+    users = Counter(model.images[number].camera_id for number in model.reg_image_ids())
+    options = pycolmap.BundleAdjustmentOptions(print_summary=False)
+    options.refine_principal_point = min(users.values()) >= _SHARED_LENS_PHOTOS
+    options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
+    options.ceres.loss_function_scale = 0.5
+    options.ceres.solver_options.max_num_iterations = 15
+    options.ceres.solver_options.function_tolerance = 1e-4
+    options.ceres.solver_options.num_threads = core_count()
+    pycolmap.bundle_adjustment(model, options)
+
+
+def _triangulate(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
+    """Sparse points for given cameras, which stay as they are."""
+    features = _features(photos, thorough=False)
+    model = unposed_model(photos, features, share=True)
+    matches = write_database(folder / "matches.db", model, features, thorough=False)
+    for number, photo in enumerate(photos, 1):
+        assert photo.given
+        model.frames[number].rig_from_world = pycolmap.Rigid3d(photo.given.cam_from_world)
+        model.register_frame(number)
+    options = pycolmap.IncrementalPipelineOptions(num_threads=core_count(), random_seed=0)
+    options.extract_colors = False
+    options.ba_global_max_refinements = 1
+    options.ba_global_max_num_iterations = 5
+    options.triangulation.ignore_two_view_tracks = False
+    with progress.step("Triangulating"):
+        model = pycolmap.triangulate_points(
+            model, folder / "matches.db", folder, folder, options=options
+        )
+    matched = {(pair[k], f) for pair, found in matches.items() for k in (0, 1) for f in found[:, k]}
+    if not matches:
+        raise diagnosis.too_few_placed(0, features)
+    if model.compute_num_observations() < 0.25 * len(matched):
+        raise StyleError(
+            "The given cameras do not fit the photos.",
+            "Check their order and axes, or name the folder of photos itself to have them posed.",
+        )
+    return model

@@ -1,0 +1,248 @@
+"""The commands. Each builds its options, calls one stage, and prints the result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import stylecli as api
+from stylecli import (
+    CloudOptions,
+    Compute,
+    PreprocessOptions,
+    RenderOptions,
+    StylizeOptions,
+    TrainOptions,
+)
+from stylecli.cli import parameters as p
+from stylecli.cli import tables
+from stylecli.cli.console import perform
+from stylecli.errors import UsageError
+from stylecli.options import DEFAULT_WORKSPACE, Device
+from stylecli.workspace import Record
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(api.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Paint a place in the style of a painting, as a video with every stroke on its surface."""
+
+
+def _cloud_options(max_points: int | None) -> CloudOptions | None:
+    return None if max_points is None else CloudOptions(max_points)
+
+
+def _perform_render(job: Callable[[], Record], out: str, json: bool, quiet: bool) -> None:
+    """A stream has stdout to itself."""
+
+    def checked() -> Record:
+        if out == "-" and json:
+            raise UsageError("--out - and --json both need stdout.", "Leave one out.")
+        return job()
+
+    perform(checked, json, quiet, lambda result: None if out == "-" else print(result["path"]))
+
+
+@app.command()
+def run(
+    source: p.Source,
+    style: p.Style,
+    out: p.Out,
+    max_size: p.MaxSize = PreprocessOptions.max_size,
+    holdout: p.Holdout = None,
+    max_points: p.MaxPoints = None,
+    name: p.Name = None,
+    method: p.Method = StylizeOptions.method,
+    quality: p.Quality = StylizeOptions.quality,
+    decode: p.Decode = False,
+    path: p.CameraPath = RenderOptions.path,
+    frames: p.Frames = None,
+    size: p.Size = None,
+    fps: p.Fps = RenderOptions.fps,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Go from photos to a painted video in one command."""
+
+    def job() -> Record:
+        return api.run(
+            source,
+            style,
+            out,
+            workspace,
+            photos=PreprocessOptions(max_size, holdout),
+            cloud=_cloud_options(max_points),
+            look=StylizeOptions(name, method, quality),
+            video=RenderOptions(None, False, decode, path, frames, p.parse_size(size), fps),
+            compute=Compute(device, encoder, weights),
+        )
+
+    _perform_render(job, out, json, quiet)
+
+
+@app.command()
+def preprocess(
+    source: p.Source,
+    max_size: p.MaxSize = PreprocessOptions.max_size,
+    holdout: p.Holdout = None,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: Annotated[
+        Device, typer.Option(help="This stage runs on the CPU on any device.")
+    ] = Compute.device,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Find where each photo was taken, and the depth of every pixel."""
+    perform(
+        lambda: api.preprocess(source, workspace, PreprocessOptions(max_size, holdout), force),
+        json,
+        quiet,
+    )
+
+
+@app.command()
+def build_cloud(
+    max_points: p.MaxPoints = None,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Fuse the photos into one cloud of points with colours and features."""
+    compute = Compute(device, encoder, weights)
+    perform(
+        lambda: api.build_cloud(workspace, _cloud_options(max_points), compute, force), json, quiet
+    )
+
+
+@app.command()
+def stylize(
+    style: p.Style,
+    name: p.Name = None,
+    method: p.Method = StylizeOptions.method,
+    quality: p.Quality = StylizeOptions.quality,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Paint the scene in a painting's style, and keep it as a look."""
+
+    def job() -> Record:
+        options = StylizeOptions(name, method, quality)
+        return api.stylize(style, workspace, options, Compute(device, encoder, weights), force)
+
+    perform(job, json, quiet)
+
+
+@app.command()
+def render_path(
+    out: p.Out,
+    look: p.Look = None,
+    photo: Annotated[bool, typer.Option("--photo", help="The scene in its own colours.")] = False,
+    decode: p.Decode = False,
+    path: p.CameraPath = RenderOptions.path,
+    frames: p.Frames = None,
+    size: p.Size = None,
+    fps: p.Fps = RenderOptions.fps,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Render a look along a camera path."""
+
+    def job() -> Record:
+        options = RenderOptions(look, photo, decode, path, frames, p.parse_size(size), fps)
+        return api.render_path(out, workspace, options, Compute(device, encoder, weights), force)
+
+    _perform_render(job, out, json, quiet)
+
+
+@app.command()
+def evaluate(
+    look: p.Look = None,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Measure how steady and how stylized a look is."""
+    compute = Compute(device, encoder, weights)
+    perform(
+        lambda: api.evaluate(workspace, look, compute, force), json, quiet, tables.show_evaluation
+    )
+
+
+@app.command()
+def info(
+    workspace: p.Workspace = DEFAULT_WORKSPACE, json: p.Json = False, quiet: p.Quiet = False
+) -> None:
+    """Say what a workspace holds, and what is stale."""
+    perform(lambda: api.info(workspace), json, quiet, tables.show_info)
+
+
+@app.command()
+def styles(json: p.Json = False) -> None:
+    """List the bundled paintings."""
+    perform(lambda: {"styles": api.bundled_styles()}, json, show=tables.show_styles)
+
+
+@app.command()
+def train(
+    photos: Annotated[Path, typer.Option(metavar="DIR", help="Photos to learn to paint.")],
+    paintings: Annotated[Path, typer.Option(metavar="DIR", help="Paintings to learn from.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the run; repeat it to resume.")],
+    steps: Annotated[int, typer.Option(help="Steps in the whole run.")] = TrainOptions.steps,
+    batch: Annotated[int, typer.Option(help="Crops a step.")] = TrainOptions.batch,
+    crop: Annotated[int, typer.Option(metavar="PX", help="A crop's side.")] = TrainOptions.crop,
+    learning_rate: Annotated[float, typer.Option(help="At its peak.")] = TrainOptions.learning_rate,
+    seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = TrainOptions.seed,
+    save_every: Annotated[int, typer.Option(help="Steps a checkpoint.")] = TrainOptions.save_every,
+    minutes: Annotated[float | None, typer.Option(help="Save and stop after this long.")] = None,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Train the weights that `stylize` uses."""
+
+    def job() -> Record:
+        options = TrainOptions(steps, batch, crop, learning_rate, seed, save_every, minutes)
+        return api.train(photos, paintings, out, options, Compute(device, encoder))
+
+    perform(job, json, quiet)

@@ -1,0 +1,96 @@
+"""The options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from stylecli import options
+from stylecli.errors import UsageError
+
+_COMMON = "Common options"
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
+        raise UsageError(f"--size {text} is not a size.", "Write it as 1920x1080.")
+    return int(found[1]), int(found[2])
+
+
+Workspace = Annotated[
+    Path,
+    Option(
+        "--workspace",
+        "-w",
+        envvar="STYLECLI_WORKSPACE",
+        help="The folder that keeps the results.",
+        rich_help_panel=_COMMON,
+    ),
+]
+Device = Annotated[
+    options.Device, Option(help="auto takes a CUDA GPU if there is one.", rich_help_panel=_COMMON)
+]
+Json = Annotated[
+    bool, Option("--json", help="Print the result as one JSON object.", rich_help_panel=_COMMON)
+]
+Quiet = Annotated[
+    bool, Option("--quiet", "-q", help="Show only warnings and errors.", rich_help_panel=_COMMON)
+]
+Force = Annotated[
+    bool, Option("--force", help="Do the work even if it is up to date.", rich_help_panel=_COMMON)
+]
+Encoder = Annotated[
+    Path | None,
+    Option(
+        envvar="STYLECLI_ENCODER",
+        help="VGG-16 as a safetensors file, in place of the download.",
+        rich_help_panel=_COMMON,
+    ),
+]
+Weights = Annotated[
+    Path | None, Option(help="Weights that `stylecli train` made.", rich_help_panel=_COMMON)
+]
+
+Source = Annotated[
+    Path, Argument(metavar="INPUT", help="A folder of photos, a video, or a posed data set.")
+]
+MaxSize = Annotated[int, Option(metavar="PX", help="The photos' long side while working.")]
+Holdout = Annotated[
+    int | None, Option(metavar="N", help="Pose every Nth photo but keep it aside, for `evaluate`.")
+]
+MaxPoints = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="The most points in the cloud. It is remembered.",
+        show_default=f"{options.CloudOptions.max_points:,}",
+    ),
+]
+
+Style = Annotated[str, Option(metavar="FILE|NAME", help="A painting, or a bundled style's name.")]
+Name = Annotated[
+    str | None, Option(metavar="LOOK", help="The look's name.", show_default="the style's")
+]
+Method = Annotated[options.Method, Option(help="How the style is transferred.")]
+Quality = Annotated[options.Quality, Option(help="draft is one pass of the trained decoder.")]
+
+Out = Annotated[
+    str, Option("--out", "-o", metavar="FILE.mp4|DIR/|-", help="A video, PNG frames, or stdout.")
+]
+Look = Annotated[
+    str | None, Option("--look", metavar="LOOK", help="Which look.", show_default="the newest")
+]
+Decode = Annotated[
+    bool, Option("--decode", help="Decode every frame from features, as the paper does. Slower.")
+]
+CameraPath = Annotated[
+    str, Option("--path", metavar="|".join(options.PATHS), help="The cameras to render.")
+]
+Frames = Annotated[
+    int | None, Option(metavar="N", help="How many frames.", show_default="by the path's length")
+]
+Size = Annotated[str | None, Option(metavar="WxH", help="Frame size.", show_default="the photos'")]
+Fps = Annotated[int, Option(metavar="N", help="Frames a second.")]

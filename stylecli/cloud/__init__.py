@@ -1,0 +1,1 @@
+"""Fusing depth maps into one cloud of coloured points."""

@@ -1,0 +1,165 @@
+"""Adding to the cloud the pixels of each photo that it does not hold yet.
+
+So the cloud grows with the surface seen, not with the number of photos.
+"""
+
+import numpy as np
+
+from stylecli.cloud.points import Cloud, Source
+from stylecli.depth.maps import GUESSED, DepthMap
+from stylecli.geometry.camera import Camera
+from stylecli.kernels import inlined, kernel
+from stylecli.parallel import threaded
+from stylecli.render.fast import FastSplatter, pixel_under, span
+
+f32 = np.float32
+_SAME_SURFACE = (0.12, 0.04, 0.025)  # share of the depth, by confidence
+_FINER = 1.7  # a photo this much closer to a surface replaces its points
+_WELL_BEHIND = 1.5
+_MAX_STRETCH = 1.6  # of a point's spacing, on a surface that slants away from its photo
+_TILE_PX = 16
+_SHELL = 40.0  # the sky's distance, in units of the scene's depth or the cameras' extent
+
+
+def shell_radius(cameras: list[Camera]) -> float:
+    return _SHELL * max(1.0, *(float(np.linalg.norm(camera.position)) for camera in cameras))
+
+
+def fuse(
+    cloud: Cloud | None, sources: list[Source], order: list[int], stride: float, guesses: bool
+) -> Cloud:
+    """`stride` is the photos' pixels between points. Without `guesses`, only confirmed depth."""
+    radius = shell_radius([source.camera for source in sources])
+    parts = [] if cloud is None else [cloud]
+    splatters = [FastSplatter(part.xyz, part.spacing) for part in parts]
+    alive = [np.ones(len(part), bool) for part in parts]
+    title = "Closing gaps" if guesses else "Fusing depth"
+    for grid in threaded(lambda i: _Grid(sources[i], i, stride, radius), order, title):
+        finest = np.full(grid.depth.shape, f32(1e9))
+        blocked = np.zeros(grid.depth.shape, bool)
+        seen = [splatter.project(grid.camera) for splatter in splatters]
+        focal = f32(grid.camera.mean_focal_px)
+        for part, living, splats in zip(parts, alive, seen, strict=True):
+            _cover(
+                splats.index, splats.shape, part.spacing, living, focal,
+                grid.depth, grid.confidence, finest, blocked,
+            )  # fmt: skip
+        sure = grid.confidence != GUESSED
+        new = np.where(sure, finest > _FINER * grid.stretch, guesses & ~blocked & (finest >= 1e9))
+        if not guesses:
+            replaced = new & (finest < 1e9)
+            for living, splats in zip(alive, seen, strict=True):
+                _retire(splats.index, splats.shape, grid.depth, replaced, living)
+        parts.append(grid.points(new))
+        splatters.append(FastSplatter(parts[-1].xyz, parts[-1].spacing))
+        alive.append(np.ones(len(parts[-1]), bool))
+    return Cloud.joined(parts).only(np.concatenate(alive))
+
+
+class _Grid:
+    """One photo's candidate points."""
+
+    def __init__(self, source: Source, number: int, stride: float, radius: float) -> None:
+        self._number = number
+        self.camera = source.camera.scaled(1 / stride)
+        self._columns, self._rows = (
+            ((np.arange(new) + 0.5) * old / new).astype(np.uint16)
+            for new, old in zip(self.camera.size, source.camera.size, strict=True)
+        )
+        found, self._colour = source.depth(), source.colour()
+        if stride != 1:
+            at = np.ix_(self._rows, self._columns)
+            found = DepthMap(found.depth[at], found.confidence[at])
+        self._rays = self.camera.rays()
+        shell = f32(radius) / np.sqrt(np.einsum("yxc,yxc->yx", self._rays, self._rays))
+        self._sky = found.depth >= shell
+        self.depth, self.confidence = np.minimum(found.depth, shell), found.confidence
+        self.stretch = _stretch(self.depth, f32(self.camera.mean_focal_px))
+
+    def points(self, mask: np.ndarray) -> Cloud:
+        """In tiles, so that consecutive points lie together."""
+        y, x = np.nonzero(mask)
+        order = np.argsort((y // _TILE_PX) * mask.shape[1] + x // _TILE_PX, kind="stable")
+        y, x = y[order], x[order]
+        depth = self.depth[y, x]
+        return Cloud(
+            xyz=self._rays[y, x] * depth[:, None] + self.camera.position.astype(f32),
+            rgb=(self._colour[self._rows[y], self._columns[x]] * 255 + 0.5).astype(np.uint8),
+            spacing=depth * self.stretch[y, x] / f32(self.camera.mean_focal_px),
+            photo=np.full(len(x), self._number, np.uint16),
+            pixel=np.column_stack([self._columns[x], self._rows[y]]),
+            confidence=self.confidence[y, x],
+            sky=self._sky[y, x],
+        )
+
+
+@kernel
+def _stretch(depth: np.ndarray, focal: float) -> np.ndarray:
+    """How much farther apart a pixel's neighbours lie than on a surface that faces the camera."""
+    height, width = depth.shape
+    stretch = np.ones((height, width), f32)
+    for y in range(3, height - 3):
+        for x in range(3, width - 3):
+            z = depth[y, x]
+            # The smaller side, so that a silhouette does not count as a slope.
+            across = min(abs(depth[y, x - 3] - z), abs(depth[y, x + 3] - z))
+            down = min(abs(depth[y - 3, x] - z), abs(depth[y + 3, x] - z))
+            slope = max(across, down) * focal / (3 * z)
+            stretch[y, x] = min(np.sqrt(np.sqrt(1 + slope * slope)), f32(_MAX_STRETCH))
+    return stretch
+
+
+@inlined
+def _on_surface(z: float, depth: float, share: float) -> bool:
+    """Depth is known less well with distance."""
+    return abs(z - depth) < depth * min(share * max(1.0, 0.7 * depth), 0.3)
+
+
+@kernel
+def _cover(
+    index: np.ndarray,
+    shape: np.ndarray,
+    spacing: np.ndarray,
+    alive: np.ndarray,
+    focal: float,
+    depth: np.ndarray,
+    confidence: np.ndarray,
+    finest: np.ndarray,
+    blocked: np.ndarray,
+) -> None:
+    """Note the finest spacing, in pixels, of the points on each pixel's surface.
+
+    `blocked` marks pixels that show some other point, unless it lies well behind.
+    """
+    height, width = depth.shape
+    for k in range(len(index)):
+        if not alive[index[k]]:
+            continue
+        z = shape[k, 2]
+        size = spacing[index[k]] * focal / z
+        left, right = span(shape[k, 0], shape[k, 3], width)
+        top, bottom = span(shape[k, 1], shape[k, 3], height)
+        for y in range(top, bottom):
+            for x in range(left, right):
+                if _on_surface(z, depth[y, x], _SAME_SURFACE[confidence[y, x]]):
+                    finest[y, x] = min(finest[y, x], size)
+                elif z < _WELL_BEHIND * depth[y, x]:
+                    blocked[y, x] = True
+
+
+@kernel
+def _retire(
+    index: np.ndarray, shape: np.ndarray, depth: np.ndarray, replaced: np.ndarray, alive: np.ndarray
+) -> None:
+    """Drop the coarse points that finer ones replace all over."""
+    height, width = depth.shape
+    for k in range(len(index)):
+        at = pixel_under(shape, k, depth)
+        if replaced[at] and _on_surface(shape[k, 2], depth[at], _SAME_SURFACE[2]):
+            left, right = span(shape[k, 0], shape[k, 3], width)
+            top, bottom = span(shape[k, 1], shape[k, 3], height)
+            whole = left > 0 and top > 0 and right < width and bottom < height
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    whole &= replaced[y, x]
+            alive[index[k]] &= not whole

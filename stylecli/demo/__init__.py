@@ -1,0 +1,1 @@
+"""The bundled scene, ray-cast with exact cameras and depth."""

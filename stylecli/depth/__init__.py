@@ -1,0 +1,1 @@
+"""Multi-view stereo: a dense depth map for every photo."""

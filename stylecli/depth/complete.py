@@ -1,0 +1,100 @@
+"""Depth where stereo gave none, and depth at the photo's size. Both follow the photo's edges."""
+
+import numpy as np
+
+from stylecli.kernels import kernel
+
+_EDGE = 0.035  # a colour step of this size weakens the link between two pixels by e
+
+
+def fill_planes(q: np.ndarray, weight: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """(3, H, W): at each pixel, the plane that best fits the known inverse depths around it.
+
+    "Around" spreads along even colour and stops at edges. A plane, unlike a mean, carries a wall
+    or the ground on to the border of the picture.
+    """
+    height, width = q.shape
+    side = max(height, width)
+    y, x = np.indices(q.shape) / side
+    terms = [np.ones_like(x), x, y, x * x, x * y, y * y, q, q * x, q * y]
+    moments = np.stack(terms, axis=-1) * weight[..., None]
+    for reach in (side / 12, side / 24):
+        _spread(moments, colour, reach**2)
+        across = np.ascontiguousarray(moments.swapaxes(0, 1))
+        _spread(across, np.ascontiguousarray(colour.swapaxes(0, 1)), reach**2)
+        moments = np.ascontiguousarray(across.swapaxes(0, 1))
+    _, mx, my, xx, xy, yy, mq, qx, qy = np.moveaxis(moments / (moments[..., :1] + 1e-300), -1, 0)
+    ridge = 0.01**2
+    xx, xy, yy = xx - mx * mx + ridge, xy - mx * my, yy - my * my + ridge
+    qx, qy = qx - mq * mx, qy - mq * my
+    determinant = xx * yy - xy * xy
+    slope_x, slope_y = (qx * yy - qy * xy) / determinant, (qy * xx - qx * xy) / determinant
+    fitted = np.clip(mq + slope_x * (x - mx) + slope_y * (y - my), mq / 2, mq * 4)
+    return np.array([fitted, slope_x / side, slope_y / side], np.float32)
+
+
+@kernel
+def _spread(values: np.ndarray, colour: np.ndarray, strength: float) -> None:
+    """Weighted least-squares smoothing of each row of (H, W, C) values: a tridiagonal solve."""
+    height, width, channels = values.shape
+    carried = np.empty(width)
+    for y in range(height):
+        before = 0.0
+        for x in range(width):
+            after = 0.0
+            if x + 1 < width:
+                step = 0.0
+                for c in range(3):
+                    step += abs(colour[y, x + 1, c] - colour[y, x, c])
+                after = strength * (np.exp(-step / (3 * _EDGE)) + 1e-4)
+            scale = 1 / (1 + after + (before * (1 - carried[x - 1]) if x else 0.0))
+            carried[x] = after * scale
+            for c in range(channels):
+                values[y, x, c] = (values[y, x, c] + before * values[y, max(x - 1, 0), c]) * scale
+            before = after
+        for x in range(width - 2, -1, -1):
+            for c in range(channels):
+                values[y, x, c] += carried[x] * values[y, x + 1, c]
+
+
+@kernel
+def enlarge(
+    planes: np.ndarray, colour: np.ndarray, large_colour: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Planes at the size of `large_colour`, and the flat index of the small pixel each follows.
+
+    A pixel joins the nearby small pixel that looks most like it, and averages only the planes
+    that lie on that one's surface, so silhouettes stay sharp.
+    """
+    height, width = planes.shape[1:]
+    large_height, large_width = large_colour.shape[:2]
+    sx, sy = width / large_width, height / large_height
+    result = np.empty((3, large_height, large_width), np.float32)
+    followed = np.empty((large_height, large_width), np.int32)
+    values, weights = np.empty(4, np.float32), np.empty(4, np.float32)
+    for y in range(large_height):
+        v = (y + 0.5) * sy - 0.5
+        top = min(max(int(v), 0), height - 2)
+        for x in range(large_width):
+            u = (x + 0.5) * sx - 0.5
+            left = min(max(int(u), 0), width - 2)
+            best, least = 0, 1e9
+            for k in range(4):
+                j, i = top + k // 2, left + k % 2
+                weights[k] = max(1 - abs(u - i), 0.01) * max(1 - abs(v - j), 0.01)
+                values[k] = planes[0, j, i] + planes[1, j, i] * (u - i) + planes[2, j, i] * (v - j)
+                unlike = -0.05 * weights[k]
+                for c in range(3):
+                    unlike += abs(colour[j, i, c] - large_colour[y, x, c])
+                if unlike < least:
+                    best, least = k, unlike
+            total = weight = 0.0
+            for k in range(4):
+                if abs(values[k] - values[best]) <= 0.02 * abs(values[best]):
+                    total += weights[k] * values[k]
+                    weight += weights[k]
+            j, i = top + best // 2, left + best % 2
+            result[0, y, x] = max(total / weight, 0.0)
+            result[1, y, x], result[2, y, x] = planes[1, j, i] * sx, planes[2, j, i] * sy
+            followed[y, x] = j * width + i
+    return result, followed

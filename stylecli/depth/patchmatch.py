@@ -1,0 +1,316 @@
+"""PatchMatch stereo with slanted planes, a whole row of pixels at a time so that it vectorises.
+
+A pixel's plane is its inverse depth q and that value's slopes along x and y, so infinity is an
+ordinary value, 0. Positions in this file are indices: the first pixel's centre is (0, 0).
+"""
+
+import numpy as np
+
+from stylecli.kernels import inlined, kernel
+
+f32 = np.float32
+
+# Where a window is sampled, as (x, y).
+TAPS = np.array(
+    [(0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2)]
+    + [(-3, -2), (2, -3), (3, 2), (-2, 3)],
+    np.int32,
+)
+# Whose planes a pixel tries, as (x, y) with y against the direction of the pass.
+_NEIGHBOURS = np.array([(0, -1), (-1, 0), (2, -1), (-5, -1), (9, 0), (0, 3), (-17, -4)], np.int32)
+_MOVES = 5  # further candidates, made by _propose
+_UNSEEN = f32(0.8)  # the cost in a view that does not show the pixel
+_FLAT = f32(1.5e-5)  # variance at which a window counts as blank
+_COLOUR_SCALE = f32(0.12)
+_STEEPEST = f32(25.0)  # tangent of the most grazing view of a plane
+
+
+def pack_corners(grey: np.ndarray) -> np.ndarray:
+    """Each pixel with its right and lower neighbours in 64 bits: one load a bilinear sample."""
+    padded = np.pad((np.clip(grey, 0, 1) * 65535).astype(np.uint16), (0, 1), mode="edge")
+    corners = [padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]]
+    return np.stack(corners, axis=-1).view(np.uint64)[..., 0]
+
+
+@kernel
+def _window(colour: np.ndarray, grey: np.ndarray, y: int, window: np.ndarray) -> None:
+    """For row y: each tap's weight [0] and weighted deviation [1]; the mean and variance [2].
+
+    A tap counts by how like the centre it looks, so a window stays on its own surface.
+    """
+    height, width = grey.shape
+    mean, variance, total = window[2, 0], window[2, 1], window[2, 2]
+    window[2] = 0
+    for t in range(len(TAPS)):
+        row = min(max(y + TAPS[t, 1], 0), height - 1)
+        for x in range(width):
+            at = min(max(x + TAPS[t, 0], 0), width - 1)
+            unlike = f32(0)
+            for c in range(3):
+                unlike += abs(colour[row, at, c] - colour[y, x, c])
+            unlike /= 3 * _COLOUR_SCALE
+            weight = f32(1) / (f32(1) + unlike * unlike) ** 2
+            window[0, t, x], window[1, t, x] = weight, grey[row, at]
+            total[x] += weight
+            mean[x] += weight * grey[row, at]
+    for x in range(width):
+        mean[x] /= total[x]
+    for t in range(len(TAPS)):
+        for x in range(width):
+            weight, deviation = window[0, t, x] / total[x], window[1, t, x] - mean[x]
+            window[0, t, x], window[1, t, x] = weight, weight * deviation
+            variance[x] += weight * deviation * deviation
+
+
+@kernel
+def _correlate(
+    window: np.ndarray, source: np.ndarray, size: np.ndarray, warp: np.ndarray, sums: np.ndarray
+) -> None:
+    """Weighted sums of a source over each window, which `warp` places and shears there."""
+    width = warp.shape[1]
+    u, v, ux, uy, vx, vy = warp[0], warp[1], warp[2], warp[3], warp[4], warp[5]
+    last_u, last_v, stride = f32(size[0] - 1), f32(size[1] - 1), np.int32(size[0])
+    index = np.empty(width, np.uint32)
+    right, down = np.empty(width, f32), np.empty(width, f32)
+    upper, lower = np.empty(width, np.uint32), np.empty(width, np.uint32)
+    first, second, cross = np.zeros(width, f32), np.zeros(width, f32), np.zeros(width, f32)
+    mean = window[2, 0]
+    for t in range(len(TAPS)):
+        dx, dy = f32(TAPS[t, 0]), f32(TAPS[t, 1])
+        for x in range(width):
+            su = min(max(u[x] + ux[x] * dx + uy[x] * dy, f32(0)), last_u)
+            sv = min(max(v[x] + vx[x] * dx + vy[x] * dy, f32(0)), last_v)
+            column, row = np.int32(su), np.int32(sv)
+            right[x], down[x] = su - f32(column), sv - f32(row)
+            index[x] = row * stride + column
+        for x in range(width):
+            corners = source[index[x]]
+            upper[x], lower[x] = np.uint32(corners), np.uint32(corners >> np.uint64(32))
+        weight, deviation = window[0, t], window[1, t]
+        for x in range(width):
+            a, b = f32(np.uint16(upper[x])), f32(np.uint16(upper[x] >> 16))
+            c, d = f32(np.uint16(lower[x])), f32(np.uint16(lower[x] >> 16))
+            top, bottom = a + (b - a) * right[x], c + (d - c) * right[x]
+            value = (top + (bottom - top) * down[x]) * f32(1 / 65535) - mean[x]
+            first[x] += weight[x] * value
+            second[x] += weight[x] * value * value
+            cross[x] += deviation[x] * value
+    for x in range(width):
+        sums[0, x], sums[1, x], sums[2, x] = first[x], second[x], cross[x]
+
+
+@kernel
+def _cost(
+    y: int,
+    planes: np.ndarray,
+    window: np.ndarray,
+    sources: np.ndarray,
+    source_q: np.ndarray,
+    sizes: np.ndarray,
+    transfers: np.ndarray,
+    parallax: np.ndarray,
+    agreement: float,
+) -> np.ndarray:
+    """The cost of a row's (3, W) planes, from the sources that like them best.
+
+    The others may be occluded. `agreement` weighs the distance from the sources' own depths.
+    """
+    width = planes.shape[1]
+    q, qx, qy, variance = planes[0], planes[1], planes[2], window[2, 1]
+    warp, sums = np.empty((6, width), f32), np.empty((3, width), f32)
+    there, away = np.empty(width, f32), np.zeros(width, f32)
+    best, second, third = np.full(width, _UNSEEN), np.full(width, _UNSEEN), np.full(width, _UNSEEN)
+    u, v, ux, uy, vx, vy = warp[0], warp[1], warp[2], warp[3], warp[4], warp[5]
+    for s in range(len(sources)):
+        (a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3) = _rows(transfers[s])
+        a2, b2, c2 = a2 + a1 * f32(y), b2 + b1 * f32(y), c2 + c1 * f32(y)
+        for x in range(width):
+            scale = f32(1) / max(c0 * f32(x) + c2 + c3 * q[x], f32(1e-3))
+            u[x] = (a0 * f32(x) + a2 + a3 * q[x]) * scale
+            v[x] = (b0 * f32(x) + b2 + b3 * q[x]) * scale
+            there[x] = scale
+        for x in range(width):
+            ux[x] = (a0 + a3 * qx[x] - u[x] * (c0 + c3 * qx[x])) * there[x]
+            uy[x] = (a1 + a3 * qy[x] - u[x] * (c1 + c3 * qy[x])) * there[x]
+        for x in range(width):
+            vx[x] = (b0 + b3 * qx[x] - v[x] * (c0 + c3 * qx[x])) * there[x]
+            vy[x] = (b1 + b3 * qy[x] - v[x] * (c1 + c3 * qy[x])) * there[x]
+        _correlate(window, sources[s], sizes[s], warp, sums)
+        last_u, last_v = f32(sizes[s, 0] - 1), f32(sizes[s, 1] - 1)
+        if agreement > 0:
+            theirs, stride, pixels = source_q[s], np.int32(sizes[s, 0]), parallax[s]
+            for x in range(width):
+                column = np.int32(min(max(u[x] + f32(0.5), f32(0)), last_u))
+                row = np.int32(min(max(v[x] + f32(0.5), f32(0)), last_v))
+                gap = abs(theirs[np.uint32(row * stride + column)] - q[x] * there[x]) * pixels
+                away[x] = f32(agreement) * min(gap * f32(0.4), f32(1))
+        for x in range(width):
+            mean = sums[0, x]
+            spread = max(sums[1, x] - mean * mean, f32(0))
+            likeness = (sums[2, x] + _FLAT) / np.sqrt((variance[x] + _FLAT) * (spread + _FLAT))
+            cost = f32(1) - likeness + min(abs(mean), f32(0.3)) + away[x]
+            area = ux[x] * vy[x] - uy[x] * vx[x]
+            seen = (u[x] >= 0) & (u[x] <= last_u) & (v[x] >= 0) & (v[x] <= last_v)
+            cost = cost if seen & (area > f32(0.05)) & (there[x] < f32(100)) else _UNSEEN
+            third[x] = min(third[x], max(second[x], cost))
+            second[x] = min(second[x], max(best[x], cost))
+            best[x] = min(best[x], cost)
+    for x in range(width):
+        best[x] = f32(0.45) * best[x] + f32(0.35) * second[x] + f32(0.2) * third[x]
+    return best
+
+
+@inlined
+def _rows(m: np.ndarray) -> tuple[tuple[f32, f32, f32, f32], ...]:
+    return (
+        (m[0, 0], m[0, 1], m[0, 2], m[0, 3]),
+        (m[1, 0], m[1, 1], m[1, 2], m[1, 3]),
+        (m[2, 0], m[2, 1], m[2, 2], m[2, 3]),
+    )
+
+
+@kernel
+def _roughness(
+    y: int, row: np.ndarray, planes: np.ndarray, links: np.ndarray, parallax: float
+) -> np.ndarray:
+    """How far a row's (3, W) planes miss the four pixels two steps away that look like them."""
+    height, width = planes.shape[1:]
+    q, qx, qy = row[0], row[1], row[2]
+    here, scale = planes[0, y], f32(parallax)
+    total = np.zeros(width, f32)
+    for side in range(2):
+        other = min(max(y + 4 * side - 2, 0), height - 1)
+        theirs, step, link = planes[0, other], f32(other - y), links[side]
+        for x in range(width):
+            total[x] += link[x] * min(abs(q[x] + qy[x] * step - theirs[x]) * scale, f32(1))
+    link = links[2]
+    for x in range(width - 2):
+        total[x] += link[x] * min(abs(q[x] + f32(2) * qx[x] - here[x + 2]) * scale, f32(1))
+    for x in range(width - 2):
+        total[x + 2] += link[x] * min(abs(q[x + 2] - f32(2) * qx[x + 2] - here[x]) * scale, f32(1))
+    return total
+
+
+@kernel
+def _links(grey: np.ndarray, y: int, smoothness: float) -> np.ndarray:
+    """(3, W): how strongly each pixel of a row is tied upward, downward and to the right."""
+    height, width = grey.shape
+    links = np.empty((3, width), f32)
+    for side in range(3):
+        row = min(max(y + 4 * side - 2, 0), height - 1) if side < 2 else y
+        for x in range(width):
+            unlike = (grey[row, min(x + 2 * (side // 2), width - 1)] - grey[y, x]) / _COLOUR_SCALE
+            links[side, x] = smoothness / (1 + unlike * unlike)
+    return links
+
+
+@kernel
+def _borrow(planes: np.ndarray, y: int, dx: int, dy: int, row: np.ndarray) -> None:
+    """The planes of the pixels (dx, dy) away, continued to row y."""
+    height, width = planes.shape[1:]
+    other = min(max(y + dy, 0), height - 1)
+    for x in range(width):
+        at = min(max(x + dx, 0), width - 1)
+        qx, qy = planes[1, other, at], planes[2, other, at]
+        row[0, x] = planes[0, other, at] + qx * f32(x - at) + qy * f32(y - other)
+        row[1, x], row[2, x] = qx, qy
+
+
+@kernel
+def _propose(
+    move: int,
+    planes: np.ndarray,
+    y: int,
+    noise: np.ndarray,
+    step: float,
+    nearest: float,
+    focal: float,
+    row: np.ndarray,
+) -> None:
+    """New planes from (3, W) noise in [-1, 1]. `step` is the q of one pixel of parallax."""
+    height, width = planes.shape[1:]
+    above, below = max(y - 3, 0), min(y + 3, height - 1)
+    for x in range(width):
+        q, qx, qy = planes[0, y, x], planes[1, y, x], planes[2, y, x]
+        if move == 0:  # anywhere
+            q = nearest * noise[0, x] * noise[0, x]
+            qx, qy = q * noise[1, x] / focal, q * noise[2, x] / focal
+        elif move == 1:  # the slope that the neighbours' depths have
+            left, right = max(x - 3, 0), min(x + 3, width - 1)
+            qx = (planes[0, y, right] - planes[0, y, left]) / (right - left)
+            qy = (planes[0, below, x] - planes[0, above, x]) / (below - above)
+        elif move == 2:
+            q += 1.5 * step * noise[0, x]
+        elif move == 3:
+            reach = max(q / focal, abs(qx) + abs(qy))
+            qx, qy = qx + reach * noise[1, x], qy + reach * noise[2, x]
+        else:
+            q += 0.3 * step * noise[0, x]
+        row[0, x], row[1, x], row[2, x] = q, qx, qy
+
+
+@kernel
+def improve(
+    planes: np.ndarray,
+    colour: np.ndarray,
+    grey: np.ndarray,
+    sources: np.ndarray,
+    source_q: np.ndarray,
+    sizes: np.ndarray,
+    transfers: np.ndarray,
+    parallax: np.ndarray,
+    noise: np.ndarray,
+    nearest: float,
+    focal: float,
+    passes: int,
+    agreement: float,
+    smoothness: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Improve (3, H, W) planes in place. Returns each pixel's cost and its window's variance.
+
+    `sources` (packed corners) and `source_q` hold one flattened picture of `sizes` a row.
+    `parallax` is each source's pixels of motion for a unit of q. `noise` is (3, 2·W) or longer.
+    """
+    height, width = grey.shape
+    window = np.empty((3, len(TAPS), width), f32)
+    costs, variances = np.empty((height, width), f32), np.empty((height, width), f32)
+    row, drawn = np.empty((3, width), f32), np.empty((3, width), f32)
+    typical, offset = float(parallax.mean()), 0
+    for number in range(passes):
+        way = 1 - 2 * (number % 2)
+        for count in range(height):
+            y = count if way > 0 else height - 1 - count
+            _window(colour, grey, y, window)
+            links = _links(grey, y, smoothness)
+            totals = np.full(width, f32(1e9))
+            for trial in range(-1, len(_NEIGHBOURS) + _MOVES):
+                if trial < len(_NEIGHBOURS):
+                    reach = way * (trial >= 0)
+                    side = reach * (1 - 2 * (count % 2))
+                    _borrow(
+                        planes, y, side * _NEIGHBOURS[trial, 0], reach * _NEIGHBOURS[trial, 1], row
+                    )
+                else:
+                    offset = (offset * 31 + 7919) % (noise.shape[1] - width)
+                    for c in range(3):
+                        for x in range(width):
+                            drawn[c, x] = noise[c, offset + x]
+                    move = trial - len(_NEIGHBOURS)
+                    _propose(move, planes, y, drawn, 1 / typical, nearest, focal, row)
+                for x in range(width):
+                    row[0, x] = min(max(row[0, x], f32(0)), f32(10 * nearest))
+                    steepest = row[0, x] * f32(_STEEPEST / focal)
+                    row[1, x] = min(max(row[1, x], -steepest), steepest)
+                    row[2, x] = min(max(row[2, x], -steepest), steepest)
+                cost = _cost(
+                    y, row, window, sources, source_q, sizes, transfers, parallax, agreement
+                )
+                rough = _roughness(y, row, planes, links, typical)
+                for x in range(width):
+                    if cost[x] + rough[x] < totals[x]:
+                        totals[x], costs[y, x] = cost[x] + rough[x], cost[x]
+                        for c in range(3):
+                            planes[c, y, x] = row[c, x]
+            for x in range(width):
+                variances[y, x] = window[2, 1, x]
+    return costs, variances

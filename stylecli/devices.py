@@ -1,0 +1,38 @@
+"""Where tensors live, and at what precision convolutions run there."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stylecli.errors import StyleError
+
+
+def resolve_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name != "cpu" and not getattr(torch, name).is_available():
+        raise StyleError(
+            f"PyTorch finds no {name} device on this computer.",
+            "Use --device cpu, or install a build of PyTorch for your GPU.",
+        )
+    return torch.device(name)
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def to_batch(picture: np.ndarray, device: torch.device) -> Tensor:
+    """(H, W, C), float or 8-bit, as a float (1, C, H, W) batch; 8-bit is scaled to [0, 1]."""
+    batch = torch.tensor(picture, device=device).permute(2, 0, 1)[None]
+    return batch / 255 if picture.dtype == np.uint8 else batch
+
+
+def from_batch(batch: Tensor) -> np.ndarray:
+    """The first picture of a batch as float32 (H, W, C)."""
+    return batch[0].detach().permute(1, 2, 0).float().contiguous().cpu().numpy()

@@ -1,0 +1,1 @@
+"""Cameras and paths, in COLMAP's convention."""

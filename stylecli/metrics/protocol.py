@@ -1,0 +1,110 @@
+"""The one fixed protocol by which a look is measured. docs/evaluation.md explains it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stylecli import progress
+from stylecli.devices import to_batch
+from stylecli.geometry.camera import Camera
+from stylecli.geometry.paths import tour, usual_camera
+from stylecli.metrics.fidelity import psnr, ssim
+from stylecli.metrics.lpips import Lpips
+from stylecli.metrics.warp import Warp
+from stylecli.render.holes import draw_whole, fill_holes
+from stylecli.render.rules import RenderMap, Splatter
+from stylecli.style import losses
+from stylecli.style.encoder import Encoder
+from stylecli.style.features import painted_view
+from stylecli.style.statistics import STYLE_LAYERS, Style
+
+FRAME_STEP = 0.01  # of the scene's depth: a walk at 1.2 m/s, 4 m away, at 30 frames a second
+GAPS = {"short": 1, "long": 7}
+SAMPLES = 6
+
+Drawing = Callable[[RenderMap], Tensor]  # one way to make a (1, 3, H, W) frame
+
+
+def drawing(colours: np.ndarray, device: torch.device) -> Drawing:
+    """Frames of packed point colours."""
+    return lambda view: to_batch(fill_holes(view.draw(colours), view.depth)[..., :3], device)
+
+
+def frame_sets(cameras: list[Camera]) -> list[list[Camera]]:
+    """For each sample along the tour: frame t, then t minus each gap."""
+    path, size = tour(cameras), painted_view(usual_camera(cameras)).size
+    back = FRAME_STEP * np.array([0, *GAPS.values()])
+    ends = np.linspace(back.max(), max(path.length, back.max()), 2 * SAMPLES + 1)[1::2]
+    return [path.cameras(end - back, size) for end in ends]
+
+
+@torch.no_grad()
+def measure_videos(
+    splatter: Splatter,
+    cameras: list[Camera],
+    drawings: dict[str, Drawing],
+    style: Style,
+    encoder: Encoder,
+) -> dict[str, dict[str, Any]]:
+    """Each drawing's consistency and losses. The one named `photo` is the content."""
+    lpips = Lpips(encoder)
+    found: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    for now, *earlier in progress.track(frame_sets(cameras), "Measuring frames"):
+        view, *earlier_views = (splatter.map(camera) for camera in (now, *earlier))
+        pairs = zip(earlier, earlier_views, strict=True)
+        warps = [Warp(now, view.depth, camera, other.depth) for camera, other in pairs]
+        content = encoder(drawings["photo"](view), [losses.CONTENT_LAYER])[losses.CONTENT_LAYER]
+        for name, draw in drawings.items():
+            frame = draw(view)
+            maps, features = encoder(frame, STYLE_LAYERS), lpips.features(frame)
+            found[name, "style"].append(losses.moment_distances(maps, style).square().mean().item())
+            found[name, "content"].append(
+                losses.content_loss(maps[losses.CONTENT_LAYER], content).item()
+            )
+            for gap, warp, other in zip(GAPS, warps, earlier_views, strict=True):
+                found[name, gap, "coverage"].append(warp.coverage)
+                if warp.coverage:
+                    warped, mask = warp(draw(other), frame), warp.mask.to(frame.device)
+                    squares = (warped - frame).square().mean(1, keepdim=True)[mask]
+                    found[name, gap, "rmse"].append(squares.mean().sqrt().item())
+                    distance = lpips.distance(features, lpips.features(warped), mask)
+                    found[name, gap, "lpips"].append(distance)
+
+    def mean(*key: str) -> float | None:
+        return float(np.mean(found[key])) if found[key] else None
+
+    return {
+        name: {
+            "consistency": {
+                gap: {
+                    measure: mean(name, gap, measure) for measure in ("lpips", "rmse", "coverage")
+                }
+                for gap in GAPS
+            },
+            "style_loss": mean(name, "style"),
+            "content_loss": mean(name, "content"),
+        }
+        for name in drawings
+    }
+
+
+@torch.no_grad()
+def measure_holdout(
+    splatter: Splatter,
+    colours: np.ndarray,
+    photos: list[tuple[Camera, Callable[[], np.ndarray]]],
+    encoder: Encoder,
+) -> dict[str, float]:
+    """Over all pixels, holes filled as in any frame, with nothing fitted to the photos."""
+    lpips = Lpips(encoder)
+    scores = []
+    for camera, load in progress.track(photos, "Measuring held-out photos"):
+        drawn = to_batch(draw_whole(splatter, camera, colours)[..., :3], encoder.device)
+        photo = to_batch(load(), encoder.device)
+        distance = lpips.distance(lpips.features(drawn), lpips.features(photo))
+        scores.append([psnr(drawn, photo), ssim(drawn, photo), distance])
+    return dict(zip(("psnr", "ssim", "lpips"), np.mean(scores, axis=0).tolist(), strict=True))

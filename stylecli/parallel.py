@@ -1,0 +1,37 @@
+"""Threads for work that releases the interpreter lock: codecs, COLMAP and our kernels."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from stylecli import progress
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Each worker holds a photo's working memory, so more than this costs more than it gains.
+MAX_WORKERS = 16
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def threaded(work: Callable[[T], R], items: Collection[T], title: str) -> Iterator[R]:
+    """`map` over all cores, in order, with progress, and only a few results held at once."""
+    workers = min(core_count(), MAX_WORKERS)
+    pending: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        with progress.step(title, len(items)) as advance:
+            for number, item in enumerate(items, 1):
+                pending.append(pool.submit(work, item))
+                while len(pending) > (2 * workers if number < len(items) else 0):
+                    yield pending.popleft().result()
+                    advance()
+    finally:
+        pool.shutdown(cancel_futures=True)

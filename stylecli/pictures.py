@@ -1,0 +1,81 @@
+"""Every picture is read here, and comes out upright, in sRGB, 8 bits a channel."""
+
+import io
+import math
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps
+
+from stylecli.errors import StyleError
+
+pillow_heif.register_heif_opener()
+
+
+def read_picture(path: Path, max_size: int | None = None, *, upright: bool = True) -> np.ndarray:
+    """(H, W, 3) uint8, reduced so that its long side is at most `max_size`.
+
+    `upright=False` keeps the pixels as stored, which is what imported camera models describe.
+    """
+    try:
+        with Image.open(path) as stored:
+            scale = min(1.0, max_size / max(stored.size)) if max_size else 1.0
+            size = scaled_size(stored.size, scale)
+            drafted = stored.draft(None, size)  # JPEG decodes faster at a reduced size
+            box = drafted[1] if drafted else None
+            picture = _in_srgb(stored).resize(size, Image.Resampling.LANCZOS, box)
+            picture.info["exif"] = stored.getexif().tobytes()
+            return np.array(ImageOps.exif_transpose(picture) if upright else picture)
+    except (OSError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
+        raise StyleError(
+            f"{path} cannot be read as a picture ({error}).",
+            "Use a whole JPEG, PNG, WebP, TIFF or HEIC file.",
+        ) from error
+
+
+def _in_srgb(picture: Image.Image) -> Image.Image:
+    profile = picture.info.get("icc_profile")
+    if picture.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    if picture.mode != "CMYK" and picture.mode != "L":
+        picture = picture.convert("RGB")
+    if profile:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        space = {"RGB": "RGB", "CMYK": "CMYK", "GRAY": "L"}.get(source.profile.xcolor_space.strip())
+        if space:
+            srgb = ImageCms.createProfile("sRGB")
+            transform = ImageCms.buildTransform(source, srgb, space, "RGB")
+            return transform.apply(picture.convert(space))
+    return picture.convert("RGB")
+
+
+def scaled_size(size: tuple[int, int], scale: float) -> tuple[int, int]:
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def resized(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """An 8-bit picture at (width, height)."""
+    return np.array(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS))
+
+
+def with_area(picture: np.ndarray, pixels: int, min_side: int) -> np.ndarray:
+    """The picture scaled to about `pixels`, and stretched if it is thinner than `min_side`."""
+    height, width = picture.shape[:2]
+    width, height = scaled_size((width, height), math.sqrt(pixels / (width * height)))
+    longest = pixels // min_side
+    return resized(
+        picture, (min(max(width, min_side), longest), min(max(height, min_side), longest))
+    )
+
+
+def to_bytes(colours: np.ndarray) -> np.ndarray:
+    """Colours in [0, 1] as 8-bit values."""
+    return (np.clip(colours, 0, 1) * 255 + 0.5).astype(np.uint8)
+
+
+def write_png(path: Path, picture: np.ndarray) -> None:
+    Image.fromarray(picture).save(path, "PNG", compress_level=1)

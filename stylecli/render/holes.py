@@ -1,0 +1,86 @@
+"""Filling the pixels that no point covers, and finishing a frame."""
+
+import numpy as np
+
+from stylecli.geometry.camera import Camera
+from stylecli.kernels import kernel
+from stylecli.render.lanes import add_lanes
+from stylecli.render.rules import EMPTY, LANES, Splatter
+
+f32 = np.float32
+
+
+def draw_whole(splatter: Splatter, camera: Camera, values: np.ndarray) -> np.ndarray:
+    """The packed picture of packed values, with no holes."""
+    view = splatter.map(camera)
+    return fill_holes(view.draw(values), view.depth)
+
+
+def fill_holes(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """In place, through a pyramid that favours the far side of each hole.
+
+    A hole is mostly background that something nearer hid from the photos. The pyramid is smooth
+    in its input, so a hole's colour changes little from frame to frame.
+    """
+    if max(depth.shape) > 1 and depth.max() >= EMPTY:
+        _push(fill_holes(*_pull(picture, depth)), depth, picture)
+    return picture
+
+
+@kernel
+def _pull(picture: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    height, width, channels = picture.shape
+    small = np.zeros(((height + 1) // 2, (width + 1) // 2, channels), f32)
+    small_depth = np.full(small.shape[:2], f32(EMPTY))
+    flat = depth.ravel()
+    for y in range(small.shape[0]):
+        upper, lower = 2 * y * width, min(2 * y + 1, height - 1) * width
+        for x in range(small.shape[1]):
+            left, right = 2 * x, min(2 * x + 1, width - 1)
+            corners = (upper + left, upper + right, lower + left, lower + right)
+            total = squares = f32(0)
+            for at in corners:
+                z = flat[np.uint64(at)] if flat[np.uint64(at)] < f32(EMPTY) else f32(0)
+                total, squares = total + z, squares + z * z
+            if total == 0:
+                continue
+            small_depth[y, x] = squares / total
+            first, scale = (y * small.shape[1] + x) * channels, f32(1) / squares
+            for at in corners:
+                z = flat[np.uint64(at)] if flat[np.uint64(at)] < f32(EMPTY) else f32(0)
+                for lane in range(0, channels, LANES):
+                    add_lanes(small, first + lane, z * z * scale, picture, at * channels + lane)
+    return small, small_depth
+
+
+@kernel
+def _push(small: np.ndarray, depth: np.ndarray, picture: np.ndarray) -> None:
+    height, width, channels = picture.shape
+    for y in range(height):
+        for x in range(width):
+            if depth[y, x] < f32(EMPTY):
+                continue
+            for j in range(2):
+                row = min(max(y // 2 + j * (2 * (y % 2) - 1), 0), small.shape[0] - 1)
+                for i in range(2):
+                    column = min(max(x // 2 + i * (2 * (x % 2) - 1), 0), small.shape[1] - 1)
+                    weight = f32((0.75 - 0.5 * j) * (0.75 - 0.5 * i))
+                    at, first = (
+                        (y * width + x) * channels,
+                        (row * small.shape[1] + column) * channels,
+                    )
+                    for lane in range(0, channels, LANES):
+                        add_lanes(picture, at + lane, weight, small, first + lane)
+
+
+@kernel
+def frame_bytes(picture: np.ndarray) -> np.ndarray:
+    """A packed colour picture as (H, W, 3) uint8."""
+    frame = np.empty((picture.shape[0], picture.shape[1], 3), np.uint8)
+    source, target = picture.ravel(), frame.ravel()
+    for at in range(frame.shape[0] * frame.shape[1]):
+        for c in range(3):
+            target[3 * at + c] = min(
+                max(source[4 * at + c] * f32(255) + f32(0.5), f32(0)), f32(255)
+            )
+    return frame

@@ -1,0 +1,52 @@
+"""What a splat is. The fast kernels and their plain twin both follow this.
+
+For one camera, pixels = W · point values, and W depends on geometry alone. A point covers a
+square tent of pixels. The tent's core hides what lies behind it. Each pixel is the weighted mean
+of the points that are not hidden there.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from stylecli.geometry.camera import Camera
+
+NEAREST = 0.02  # points nearer than this are not drawn
+EMPTY = 1e9  # the depth of a pixel that no point covers
+RADIUS = 0.8  # of a tent, as a share of the spacing between points
+RADIUS_PX = (1.0, 24.0)
+CORE = 0.75  # of the radius
+LANES = 4  # values are stored in groups that one SIMD instruction adds
+
+
+def thickness(camera: Camera) -> float:
+    """Points up to this factor behind a pixel's nearest one are on the same surface."""
+    return 1.02 + 6 / camera.mean_focal_px  # a larger pixel spans more of a slanted surface
+
+
+def packed(values: np.ndarray) -> np.ndarray:
+    """(..., C) values as float32 groups of LANES, ending in a 1. Bytes are scaled to [0, 1]."""
+    channels = values.shape[-1]
+    result = np.ones((*values.shape[:-1], (channels // LANES + 1) * LANES), np.float32)
+    result[..., :channels] = values
+    if values.dtype == np.uint8:
+        result[..., :channels] *= 1 / 255
+    return result
+
+
+class RenderMap(Protocol):
+    """W for one camera. Values and pictures are `packed`."""
+
+    @property
+    def depth(self) -> np.ndarray:
+        """(H, W) depth of the nearest surface, or EMPTY."""
+
+    def draw(self, values: np.ndarray) -> np.ndarray:
+        """W · values: (N, C) to (H, W, C), all zero where the depth is EMPTY."""
+
+    def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Wᵀ · picture, as the (M,) points in view and their (M, C) sums."""
+
+
+class Splatter(Protocol):
+    def map(self, camera: Camera) -> RenderMap: ...

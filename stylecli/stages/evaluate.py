@@ -1,0 +1,67 @@
+"""`evaluate`: how steady and how stylized a look is, beside two baselines."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from stylecli import __version__, progress
+from stylecli.files import digest, whole_file
+from stylecli.options import DEFAULT_WORKSPACE, Compute
+from stylecli.stages.looks import compute_for, current_look, read_look
+from stylecli.stages.stylize import weights_digest
+from stylecli.workspace import Record, Workspace
+
+
+def evaluate(
+    workspace: str | Path = DEFAULT_WORKSPACE,
+    look: str | None = None,
+    compute: Compute = Compute(),
+    force: bool = False,
+) -> Record:
+    with Workspace(Path(workspace)).locked() as space:
+        look = current_look(space, look)
+        compute = compute_for(space, look, compute)
+        results = (space.manifest["looks"][look]["result"], space.preprocessed()["result"])
+        key = digest(results, weights_digest(compute), __version__)
+        file = space.root / "evaluations" / f"{look}.json"
+        kept: Record = {}
+        with suppress(OSError, ValueError):
+            kept = json.loads(file.read_bytes())
+        if skipped := not force and kept.get("key") == key:
+            progress.log.info(f"The look {look} is already evaluated.")
+        else:
+            kept = {"key": key, "results": _measure(space, look, compute)}
+            with whole_file(file) as partial:
+                partial.write_text(json.dumps(kept, indent=1), encoding="utf-8")
+    return {"path": str(file), "skipped": skipped, "look": look, **kept["results"]}
+
+
+def _measure(space: Workspace, name: str, compute: Compute) -> Record:
+    from functools import partial
+
+    from stylecli.metrics import protocol
+    from stylecli.metrics.lpips import LAST_LAYER
+    from stylecli.render import make_splatter
+    from stylecli.render.rules import packed
+    from stylecli.stages.networks import Networks
+    from stylecli.stages.stored import read_cloud, read_photo, read_views, used_cameras
+    from stylecli.style.encoder import Encoder
+    from stylecli.style.painter import describe
+
+    networks = Networks(compute)
+    device = networks.encoder.device
+    judge = Encoder(compute.encoder, device, LAST_LAYER, exact=True)
+    cloud, look = read_cloud(space), read_look(space, name)
+    splatter, colours = make_splatter(cloud.xyz, cloud.spacing, device.type), packed(cloud.rgb)
+    style, photo = describe(look["painting"], judge), protocol.drawing(colours, device)
+    drawings: dict[str, protocol.Drawing] = {
+        "look": protocol.drawing(packed(look["rgb"]), device),
+        "photo": photo,
+        "per_frame": lambda view: networks.model.paint_alone(photo(view), style, networks.encoder),
+    }
+    found = protocol.measure_videos(splatter, used_cameras(space), drawings, style, judge)
+    results = found.pop("look") | {"baselines": found}
+    views = [view for view in read_views(space) if view.held_out]
+    if photos := [(view.camera, partial(read_photo, space, view)) for view in views]:
+        results["holdout"] = protocol.measure_holdout(splatter, colours, photos, judge)
+    return results

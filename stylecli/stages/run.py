@@ -1,0 +1,49 @@
+"""`run`: every stage, from photos to a video."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from stylecli.capture.discover import discover
+from stylecli.options import (
+    DEFAULT_WORKSPACE,
+    CloudOptions,
+    Compute,
+    PreprocessOptions,
+    RenderOptions,
+    StylizeOptions,
+)
+from stylecli.stages.build_cloud import build_cloud
+from stylecli.stages.looks import check_name
+from stylecli.stages.preprocess import preprocess
+from stylecli.stages.render_path import Output, render_path
+from stylecli.stages.stylize import read_painting, stylize, weights_digest
+from stylecli.style.library import find_style
+from stylecli.workspace import Record
+
+
+def run(
+    source: str | Path,
+    style: str | Path,
+    out: str | Path,
+    workspace: str | Path = DEFAULT_WORKSPACE,
+    *,
+    photos: PreprocessOptions = PreprocessOptions(),
+    cloud: CloudOptions | None = None,
+    look: StylizeOptions = StylizeOptions(),
+    video: RenderOptions = RenderOptions(),
+    compute: Compute = Compute(),
+) -> Record:
+    # What the later stages would refuse is refused before the long first one.
+    Output.parse(out, video)
+    discover(Path(source))
+    read_painting(find_style(style))
+    weights_digest(compute)
+    if look.name is not None:
+        check_name(look.name)
+
+    done = {"preprocess": preprocess(source, workspace, photos)}
+    done["build_cloud"] = build_cloud(workspace, cloud, compute)
+    done["stylize"] = stylize(style, workspace, look, compute)
+    video = replace(video, look=done["stylize"]["look"])
+    done["render_path"] = render_path(out, workspace, video, compute)
+    return {"path": done["render_path"]["path"], **done}

@@ -1,0 +1,86 @@
+"""Reading and writing what the stages keep in a workspace. docs/workspace.md has the formats."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from stylecli.cloud.points import Cloud, Source
+from stylecli.depth.exposure import exposed
+from stylecli.depth.maps import DepthMap
+from stylecli.errors import StyleError
+from stylecli.geometry.camera import Camera
+from stylecli.pictures import read_picture
+from stylecli.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: str
+    camera: Camera
+    gain: np.ndarray | None  # to the common exposure; None for a held-out photo
+
+    @property
+    def held_out(self) -> bool:
+        return self.gain is None
+
+
+def write_views(path: Path, views: list[View], world_from_input: np.ndarray) -> None:
+    entries = [
+        {"name": v.name, "gain": None if v.gain is None else v.gain.tolist(), **v.camera.to_json()}
+        for v in views
+    ]
+    data = {"world_from_input": world_from_input.tolist(), "views": entries}
+    path.write_text(json.dumps(data), encoding="utf-8")
+
+
+def read_views(workspace: Workspace) -> list[View]:
+    remake = _preprocess_words(workspace)
+    try:
+        return [
+            View(v["name"], Camera.from_json(v), None if v["gain"] is None else np.array(v["gain"]))
+            for v in json.loads(workspace.views_file.read_bytes())["views"]
+        ]
+    except (OSError, ValueError, KeyError) as error:
+        raise workspace.damaged(workspace.views_file, *remake) from error
+
+
+def used_cameras(workspace: Workspace) -> list[Camera]:
+    return [view.camera for view in read_views(workspace) if not view.held_out]
+
+
+def read_photo(workspace: Workspace, view: View) -> np.ndarray:
+    path = workspace.image_file(view.name)
+    try:
+        return read_picture(path)
+    except StyleError as error:
+        raise workspace.damaged(path, *_preprocess_words(workspace)) from error
+
+
+def read_sources(workspace: Workspace) -> list[Source]:
+    """The photos that were not held out."""
+
+    def colour(view: View, gain: np.ndarray) -> np.ndarray:
+        return exposed(read_photo(workspace, view), gain)
+
+    def depth(view: View) -> DepthMap:
+        path = workspace.depth_file(view.name)
+        return DepthMap(**workspace.read_arrays(path, *_preprocess_words(workspace)))
+
+    return [
+        Source(view.camera, partial(colour, view, view.gain), partial(depth, view))
+        for view in read_views(workspace)
+        if view.gain is not None
+    ]
+
+
+def read_cloud(workspace: Workspace) -> Cloud:
+    return Cloud(**workspace.read_arrays(workspace.cloud_file, "build-cloud"))
+
+
+def _preprocess_words(workspace: Workspace) -> list[str]:
+    record = workspace.preprocessed()
+    options = [(f"--{k.replace('_', '-')}", str(v)) for k, v in record["options"].items() if v]
+    return ["preprocess", record["source"], *(word for option in options for word in option)]

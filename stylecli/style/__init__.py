@@ -1,0 +1,1 @@
+"""The encoder, the transformation, the decoder, and painting points with them."""

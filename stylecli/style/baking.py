@@ -1,0 +1,85 @@
+"""Painting a few views and keeping the result as the points' colours."""
+
+import heapq
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from stylecli import progress
+from stylecli.geometry.camera import Camera
+from stylecli.render.rules import RenderMap, Splatter, packed
+
+_BORDER = 0.12  # of the short side, over which a view's claim fades out
+# A view takes a point over, gradually, when it sees it this many times as well. Averaging equal
+# views instead would wash out the marks in which they differ.
+_TAKE_OVER = (1.3, 2.0)
+_WORTH_A_VIEW = 0.02  # share of its frame that a view must improve
+_SURVEY_PIXELS = 160 * 108
+
+
+def _claims(view: RenderMap, camera: Camera) -> np.ndarray:
+    """(H, W): how well the view sees each pixel's surface: its resolution, less at the border."""
+    height, width = view.depth.shape
+    x, y = (np.arange(n, dtype=np.float32) + 0.5 for n in (width, height))
+    inset = np.minimum(np.minimum(x, width - x), np.minimum(y, height - y)[:, None])
+    fade = np.minimum(inset / np.float32(_BORDER * min(width, height)), 1)
+    return fade * np.float32(camera.mean_focal_px / max(camera.size)) / view.depth
+
+
+def _means(view: RenderMap, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The visible points, their means of an (H, W, C) picture, and the pixels that each fills."""
+    index, sums = view.gather(packed(picture))
+    seen = np.flatnonzero(sums[:, -1] > 0.02)
+    sums = sums.take(seen, axis=0)
+    return index[seen], sums[:, : picture.shape[2]] / sums[:, -1:], sums[:, -1]
+
+
+def _share(claim: np.ndarray, held: np.ndarray) -> np.ndarray:
+    low, high = _TAKE_OVER
+    return np.clip((claim / (held + np.float32(1e-12)) - low) / (high - low), 0, 1)
+
+
+def covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> list[Camera]:
+    """Few cameras that between them see the splatter's `count` points well, best first."""
+    surveys = []
+    for camera in progress.track(cameras, "Choosing views"):
+        small = camera.scaled((_SURVEY_PIXELS / (camera.size[0] * camera.size[1])) ** 0.5)
+        view = splatter.map(small)
+        index, claim, pixels = _means(view, _claims(view, small)[..., None])
+        surveys.append((index, claim[:, 0], pixels / _SURVEY_PIXELS))
+    held = np.zeros(count, np.float32)
+    chosen: list[Camera] = []
+    queue = [(-np.inf, number) for number in range(len(cameras))]
+    while queue:  # lazily greedy: a view's gain only falls as others are chosen
+        _, number = heapq.heappop(queue)
+        index, claim, area = surveys[number]
+        gain = float(_share(claim, held[index]) @ area)
+        if queue and -gain > queue[0][0]:
+            heapq.heappush(queue, (-gain, number))
+        elif gain > _WORTH_A_VIEW or not chosen:
+            held[index] = np.maximum(held[index], claim)
+            chosen.append(cameras[number])
+    return chosen
+
+
+def bake(
+    xyz: np.ndarray,
+    splatter: Splatter,
+    cameras: list[Camera],
+    paint: Callable[[Camera], np.ndarray],
+) -> np.ndarray:
+    """(N, 3) float32 colours. Points that no camera sees take their nearest neighbour's."""
+    colours, held = np.zeros((len(xyz), 3), np.float32), np.zeros(len(xyz), np.float32)
+    for camera in progress.track(cameras, "Painting"):
+        view = splatter.map(camera)
+        index, means, _ = _means(view, np.dstack([paint(camera), _claims(view, camera)]))
+        share = _share(means[:, 3], held[index])
+        taken = np.flatnonzero(share)
+        index, means, share = index[taken], means[taken], share[taken]
+        colours[index] += share[:, None] * (means[:, :3] - colours[index])
+        held[index] += share * (means[:, 3] - held[index])
+    painted, bare = np.flatnonzero(held)[::5], np.flatnonzero(held == 0)
+    tree = KDTree(xyz[painted], balanced_tree=False, compact_nodes=False)
+    colours[bare] = colours[painted[tree.query(xyz[bare], eps=1.0, workers=-1)[1]]]
+    return colours

@@ -1,0 +1,64 @@
+"""Painting any view of one scene in one style, from the features on its points."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from stylecli.cloud.points import Cloud
+from stylecli.devices import from_batch, to_batch
+from stylecli.geometry.camera import Camera
+from stylecli.pictures import with_area
+from stylecli.render import make_splatter
+from stylecli.render.holes import draw_whole
+from stylecli.render.rules import packed
+from stylecli.style.encoder import Encoder
+from stylecli.style.features import PointFeatures, painted_view
+from stylecli.style.model import CELL_PX, StyleModel
+from stylecli.style.statistics import Style, rows, sampled
+
+_PAINTING_PIXELS = 480 * 360
+_STATISTICS_VIEWS = 12
+
+
+def describe(painting: np.ndarray, encoder: Encoder) -> Style:
+    picture = with_area(painting, _PAINTING_PIXELS, min_side=64)
+    return Style.of(to_batch(picture, encoder.device), encoder)
+
+
+class Painter:
+    """One transformation serves the whole cloud, so every view of a surface gets the same one."""
+
+    def __init__(
+        self,
+        cloud: Cloud,
+        features: PointFeatures,
+        cameras: list[Camera],
+        model: StyleModel,
+        style: Style,
+    ) -> None:
+        self._model, self._device = model, style.colour.mean.device
+        self.splatter = make_splatter(cloud.xyz, cloud.spacing, self._device.type)
+        self.anchors = make_splatter(cloud.xyz[features.index], features.spacing, self._device.type)
+        self._colours = packed(cloud.rgb)
+        self._values = packed(np.column_stack([features.values, self._colours[features.index, :3]]))
+        # The scene's statistics are those of what the photos show. Counted by points, a surface
+        # that many photos saw in slivers, or a hidden one, would outweigh the subject.
+        spread = cameras[:: -(-len(cameras) // _STATISTICS_VIEWS)]
+        seen = torch.cat([sampled(rows(self._cells(painted_view(c))), 4096) for c in spread], dim=1)
+        self._brush = model.brush(seen[..., :-3], seen[..., -3:], style)
+
+    def _cells(self, view: Camera) -> torch.Tensor:
+        """(1, C + 3, H/4, W/4): the projected features, then colours."""
+        cells = draw_whole(self.anchors, view.scaled(1 / CELL_PX), self._values)
+        architecture = self._model.architecture
+        return to_batch(
+            cells[..., : architecture.compressed + architecture.grain + 3], self._device
+        )
+
+    @torch.no_grad()
+    def paint(self, camera: Camera) -> np.ndarray:
+        """(H, W, 3) float32 at the camera's size."""
+        view = painted_view(camera)
+        colours = to_batch(draw_whole(self.splatter, view, self._colours)[..., :3], self._device)
+        painted = self._model.paint(self._cells(view)[:, :-3], colours, self._brush)
+        return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))

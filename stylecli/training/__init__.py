@@ -1,0 +1,1 @@
+"""Making the weights from photos and paintings."""

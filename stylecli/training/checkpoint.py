@@ -1,0 +1,57 @@
+"""The whole state of a training run in one safetensors file. Nothing is pickled."""
+
+import json
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from stylecli.errors import StyleError
+from stylecli.files import whole_file
+
+CHECKPOINT_FORMAT = 1
+
+
+def save_checkpoint(
+    path: Path, model: nn.Module, optimisers: list[Optimizer], step: int, recipe: str
+) -> None:
+    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for parameter, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
+    description = {"format": CHECKPOINT_FORMAT, "step": step, "recipe": recipe}
+    with whole_file(path) as partial:
+        contiguous = {name: value.contiguous() for name, value in tensors.items()}
+        save_file(contiguous, partial, {"stylecli": json.dumps(description)})
+
+
+def load_checkpoint(path: Path, model: nn.Module, optimisers: list[Optimizer], recipe: str) -> int:
+    """Restore the state, and return the number of steps done."""
+    remedy = "Give --out a new folder to start again."
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {})["stylecli"])
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise StyleError(f"The checkpoint {path} is damaged.", remedy) from error
+    if description["format"] > CHECKPOINT_FORMAT:
+        raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
+    if description["recipe"] != recipe:
+        raise StyleError(
+            f"{path} belongs to a run with other pictures, seed or encoder.",
+            f"Repeat that run's options to resume it. {remedy}",
+        )
+    model.load_state_dict(_under(tensors, "model/"))
+    for number, optimiser in enumerate(optimisers):
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in _under(tensors, f"{number}/").items():
+            parameter, name = key.split("/")
+            state.setdefault(int(parameter), {})[name] = value
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    return int(description["step"])
+
+
+def _under(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): value for k, value in tensors.items() if k.startswith(prefix)}
