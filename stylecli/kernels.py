@@ -5,15 +5,27 @@ threads. So numba starts no thread pool that could fight torch's.
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
+from stylecli.files import digest, file_digest
+
+# Kernels keep to single precision, which doubles what a vector instruction does.
+f32: Any = np.float32
 F = TypeVar("F", bound=Callable[..., Any])
+
+# numba renews a cached kernel only when its own file changes, but kernels also compile in
+# constants and parts from these files.
+_SHARED = ("kernels.py", "depth/maps.py", "render/fast.py", "render/lanes.py", "render/rules.py")
+_EDITION = digest([file_digest(Path(__file__).parent / name) for name in _SHARED])[:8]
 
 
 def kernel(function: F) -> F:
     """Compiled on first use and cached on disk. Kernels must see no NaN or infinity."""
+    function.__qualname__ += f"_{_EDITION}"  # names the cache's files
     compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
     return cast(F, compiler(function))
 

@@ -21,7 +21,7 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def threaded(work: Callable[[T], R], items: Collection[T], title: str) -> Iterator[R]:
+def threaded(work: Callable[[T], R], items: Collection[T], title: str | None) -> Iterator[R]:
     """`map` over all cores, in order, with progress, and only a few results held at once."""
     workers = min(core_count(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()

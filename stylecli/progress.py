@@ -23,10 +23,10 @@ def shown_by(display: Display | None) -> Iterator[None]:
         _display.reset(token)
 
 
-def step(title: str, total: int | None = None) -> AbstractContextManager[Advance]:
-    """One long step. Call what it yields after each of its `total` parts."""
+def step(title: str | None, total: int | None = None) -> AbstractContextManager[Advance]:
+    """One long step. Call what it yields after each of its `total` parts. No title, no display."""
     display = _display.get()
-    return display(title, total) if display else nullcontext(lambda: None)
+    return display(title, total) if display and title else nullcontext(lambda: None)
 
 
 def track(items: Collection[T], title: str) -> Iterator[T]:

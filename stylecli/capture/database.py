@@ -15,14 +15,12 @@ MIN_MATCHES = 15
 Matches = dict[tuple[int, int], np.ndarray]  # for a pair of photos, (M, 2) feature indices
 
 
-def unposed_model(
-    photos: list[Photo], features: list[Features], share: bool
-) -> pycolmap.Reconstruction:
-    """The photos' lenses and images. With `share`, photos with one lens key have one camera."""
+def unposed_model(photos: list[Photo], features: list[Features]) -> pycolmap.Reconstruction:
+    """The photos' images, and a camera for each lens key."""
     model = pycolmap.Reconstruction()
-    camera_ids: dict[object, int] = {}
+    camera_ids: dict[str, int] = {}
     for number, (photo, found) in enumerate(zip(photos, features, strict=True), 1):
-        key = photo.lens_key if share else number
+        key = photo.lens_key
         if key not in camera_ids:
             camera_ids[key] = len(camera_ids) + 1
             lens = pycolmap.Camera(photo.lens.todict() | {"camera_id": camera_ids[key]})
@@ -57,7 +55,7 @@ def write_database(
     geometry.ransac.max_error = 3.0
     geometry.ransac.random_seed = 0
     geometry.ransac.min_num_trials = 30
-    geometry.ransac.max_num_trials = 2000 if thorough else 300
+    geometry.ransac.max_num_trials = 1000 if thorough else 300
     with progress.step("Verifying matches"):
         verifier = pycolmap.GeometricVerifierOptions(num_threads=core_count())
         pycolmap.geometric_verification(path, verifier, two_view_geometry_options=geometry)

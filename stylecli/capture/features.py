@@ -13,6 +13,7 @@ from stylecli.parallel import core_count
 
 _MAX_RATIO = 0.85
 _MAX_ANGLE = 0.7
+_BLOCK = 512
 _SMALL_PX = 700  # a photo smaller than this is doubled first, or it has too few features
 
 
@@ -29,9 +30,9 @@ def extract_features(files: list[Path], long_side: int, thorough: bool) -> list[
     """Of files in one folder. The light setting skips SIFT's doubled octave, most of its cost."""
     options = pycolmap.FeatureExtractionOptions(num_threads=core_count(), max_image_size=1600)
     options.sift.first_octave = -1 if thorough or long_side < _SMALL_PX else 0
-    options.sift.max_num_features = 6000 if thorough else 2000 if long_side < _SMALL_PX else 3000
-    options.sift.peak_threshold = 0.002 if thorough else 0.003
-    options.sift.max_num_orientations = 2 if thorough else 1
+    options.sift.max_num_features = 4000 if thorough else 2000 if long_side < _SMALL_PX else 3000
+    options.sift.peak_threshold = 0.003
+    options.sift.max_num_orientations = 1
     folder, batch = files[0].parent, 8 * core_count()
     with scratch_folder(folder) as scratch, progress.step("Finding features", len(files)) as done:
         path = scratch / "features.db"
@@ -55,36 +56,36 @@ def match(first: Features, second: Features) -> np.ndarray:
     """(M, 2) indices of mutual nearest neighbours that pass the ratio test."""
     if min(len(first.positions), len(second.positions)) < 2:
         return np.empty((0, 2), np.uint32)
-    return _mutual_best(first.unit_descriptors() @ second.unit_descriptors().T)
+    ours, theirs = first.unit_descriptors(), second.unit_descriptors()
+    nearest, best = np.empty(len(ours), np.int32), np.empty(len(ours), np.int32)
+    column_best = np.zeros(len(theirs), np.int32)
+    block = np.empty((_BLOCK, len(theirs)), np.float32)  # small enough to stay in the cache
+    for start in range(0, len(ours), _BLOCK):
+        rows = ours[start : start + _BLOCK]
+        similarity = np.matmul(rows, theirs.T, out=block[: len(rows)])
+        _nearest(similarity, nearest[start:], best[start:], column_best)
+    kept = np.flatnonzero((nearest >= 0) & (column_best[nearest] == best))
+    return np.column_stack([kept, nearest[kept]]).astype(np.uint32)
 
 
 @kernel
-def _mutual_best(similarity: np.ndarray) -> np.ndarray:
+def _nearest(
+    similarity: np.ndarray, nearest: np.ndarray, best: np.ndarray, column_best: np.ndarray
+) -> None:
+    """Each row's most similar column, or -1 if it has a rival; and each column's best so far."""
     rows, columns = similarity.shape
     # Similarities are not negative, so their bits order them as integers, which vectorises.
     bits = similarity.view(np.int32)
-    column_best = np.zeros(columns, np.int32)
-    row_best = np.zeros(rows, np.int32)
     for i in range(rows):
-        best = np.int32(0)
+        top = at = np.int32(0)
         for j in range(columns):
-            best = max(best, bits[i, j])
+            top = max(top, bits[i, j])
             column_best[j] = max(column_best[j], bits[i, j])
-        row_best[i] = best
-    matches = np.empty((rows, 2), np.uint32)
-    count = 0
-    for i in range(rows):
-        at = np.int32(0)
         for j in range(columns):
-            at = max(at, np.int32(j) if bits[i, j] == row_best[i] else np.int32(0))
+            at = max(at, np.int32(j) if bits[i, j] == top else np.int32(0))
         angle = np.arccos(min(similarity[i, at], 1.0))
-        if column_best[at] != row_best[i] or angle > _MAX_ANGLE:
-            continue
         rival = np.float32(np.cos(angle / _MAX_RATIO) - 1e-6)
-        close = 0
+        close = np.int32(0)
         for j in range(columns):
-            close += similarity[i, j] >= rival
-        if close == 1:
-            matches[count, 0], matches[count, 1] = i, at
-            count += 1
-    return matches[:count].copy()
+            close = np.int32(close + (similarity[i, j] >= rival))
+        best[i], nearest[i] = top, at if close == 1 and angle < _MAX_ANGLE else -1

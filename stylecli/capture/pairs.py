@@ -14,7 +14,7 @@ def choose_pairs(features: list[Features], thorough: bool) -> list[tuple[int, in
     The last kind closes loops, which a video's many near neighbours would otherwise crowd out.
     """
     count = len(features)
-    steps, alike, later = ((1, 2, 3, 4, 5, 7, 10), 16, 4) if thorough else ((1, 2, 4), 5, 2)
+    steps, alike, later = ((1, 2, 3, 4, 6), 8, 2) if thorough else ((1, 2, 4), 5, 2)
     if count <= 2 * alike + 2:
         return [(i, j) for i in range(count) for j in range(i + 1, count)]
     summaries = _summaries(features)

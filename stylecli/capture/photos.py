@@ -92,7 +92,7 @@ def _described(
         turns = _TURNS_LEFT.get(exif.get(ExifTags.Base.Orientation, 1), 0)
         lens = _resized_lens(given.lens, size, original)
         return Photo(name, original, file, lens, digest(repr(given.lens), size), given, turns)
-    equivalent_mm = settings.get(ExifTags.Base.FocalLengthIn35mmFilm)
+    equivalent_mm = settings.get(ExifTags.Base.FocalLengthIn35mmFilm, 0)
     known = isinstance(equivalent_mm, int) and equivalent_mm > 0
     focal = _GUESSED_FOCAL * max(size)
     if known:

@@ -33,6 +33,7 @@ class GivenCamera:
     lens: Lens
     cam_from_world: np.ndarray  # (3, 4)
     depth_file: Path | None = None
+    lacks_distortion: bool = False  # the format drops it, so it is measured again
 
 
 def given_cameras(capture: Capture) -> dict[Path, GivenCamera]:
@@ -115,8 +116,10 @@ def _llff(file: Path, pictures: list[Path]) -> dict[Path, GivenCamera]:
     found = {}
     for path, row in zip(sorted(pictures), table, strict=True):
         down, right, back, position, (height, width, focal) = row[:15].reshape(3, 5).T
-        lens = Lens("SIMPLE_PINHOLE", (round(width), round(height)), (focal, width / 2, height / 2))
-        found[path] = GivenCamera(lens, _inverted(np.column_stack([right, down, -back]), position))
+        size = round(width), round(height)
+        lens = Lens("SIMPLE_RADIAL", size, (focal, width / 2, height / 2, 0))
+        pose = _inverted(np.column_stack([right, down, -back]), position)
+        found[path] = GivenCamera(lens, pose, lacks_distortion=True)
     return found
 
 

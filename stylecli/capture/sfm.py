@@ -20,6 +20,7 @@ from stylecli.parallel import core_count
 _ENOUGH = 0.95  # of the photos: no harder attempt is made
 _TOO_FEW = 0.5  # of the photos: the model is refused
 _MIN_POINTS_A_PHOTO = 15
+_FIRM_POINTS = 100
 _SHARED_LENS_PHOTOS = 8  # enough to tell a lens's principal point from the cameras' rotations
 
 
@@ -48,18 +49,17 @@ def reconstruct(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
     for thorough in (False, True):
         features = _features(photos, thorough)
         database = folder / f"matches-{thorough}.db"
-        model = unposed_model(photos, features, share=True)
-        matches = write_database(database, model, features, thorough)
+        matches = write_database(database, unposed_model(photos, features), features, thorough)
         diagnosis.refuse_turning_on_the_spot(photos, features, matches)
         reachable = _largest_group(len(photos), matches)
         for mapper in (_map_globally, _map_incrementally) if thorough else (_map_globally,):
-            if reachable >= MIN_PHOTOS and best.num_reg_images() < _ENOUGH * reachable:
+            if reachable >= MIN_PHOTOS and _firmly_placed(best) < _ENOUGH * reachable:
                 with progress.step("Placing the cameras"):
-                    best = _largest([best, *map(_cleaned, mapper(database, folder))])
-        if best.num_reg_images() >= _ENOUGH * len(photos):
+                    best = max([best, *map(_cleaned, mapper(database, folder))], key=_firmly_placed)
+        if _firmly_placed(best) >= _ENOUGH * len(photos):
             break
         if not thorough:
-            progress.log.info(f"Placed {best.num_reg_images()} of {len(photos)}; trying harder.")
+            progress.log.info("Some photos are hard to place; trying again with more features.")
     if best.num_reg_images() < max(MIN_PHOTOS, _TOO_FEW * len(photos)):
         raise diagnosis.too_few_placed(best.num_reg_images(), features)
     with progress.step("Refining the cameras"):
@@ -79,8 +79,10 @@ def _largest_group(count: int, pairs: Iterable[tuple[int, int]]) -> int:
     return int(np.bincount(group).max())
 
 
-def _largest(models: Iterable[pycolmap.Reconstruction]) -> pycolmap.Reconstruction:
-    return max(models, key=lambda model: model.num_reg_images())
+def _firmly_placed(model: pycolmap.Reconstruction) -> float:
+    """The number of placed photos, where one that rests on few points counts for less."""
+    points = [model.images[number].num_points3D for number in model.reg_image_ids()]
+    return sum(min(1.0, 0.5 + 0.5 * count / _FIRM_POINTS) for count in points)
 
 
 def _map_globally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
@@ -117,20 +119,32 @@ def _cleaned(model: pycolmap.Reconstruction) -> pycolmap.Reconstruction:
 
 def _polish(model: pycolmap.Reconstruction) -> None:
     users = Counter(model.images[number].camera_id for number in model.reg_image_ids())
-    options = pycolmap.BundleAdjustmentOptions(print_summary=False)
+    options = pycolmap.BundleAdjustmentOptions()
     options.refine_principal_point = min(users.values()) >= _SHARED_LENS_PHOTOS
+    if options.refine_principal_point:  # as many photos also fix a second term of distortion
+        for camera in model.cameras.values():
+            camera.model, camera.params = pycolmap.CameraModelId.RADIAL, [*camera.params, 0]
+    _adjust(model, options)
+
+
+def _adjust(model: pycolmap.Reconstruction, options: pycolmap.BundleAdjustmentOptions) -> None:
+    options.print_summary = False
     options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
     options.ceres.loss_function_scale = 0.5
     options.ceres.solver_options.max_num_iterations = 15
     options.ceres.solver_options.function_tolerance = 1e-4
     options.ceres.solver_options.num_threads = core_count()
-    pycolmap.bundle_adjustment(model, options)
+    photos = pycolmap.BundleAdjustmentConfig()
+    for number in model.reg_image_ids():
+        photos.add_image(number)
+    photos.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
+    pycolmap.create_default_bundle_adjuster(options, photos, model).solve()
 
 
 def _triangulate(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
     """Sparse points for given cameras, which stay as they are."""
     features = _features(photos, thorough=False)
-    model = unposed_model(photos, features, share=True)
+    model = unposed_model(photos, features)
     matches = write_database(folder / "matches.db", model, features, thorough=False)
     for number, photo in enumerate(photos, 1):
         assert photo.given
@@ -153,4 +167,7 @@ def _triangulate(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
             "The given cameras do not fit the photos.",
             "Check their order and axes, or name the folder of photos itself to have them posed.",
         )
+    if all(photo.given and photo.given.lacks_distortion for photo in photos):
+        fixed = {"refine_rig_from_world": False, "refine_focal_length": False}
+        _adjust(model, pycolmap.BundleAdjustmentOptions(**fixed))
     return model

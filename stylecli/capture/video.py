@@ -67,8 +67,8 @@ def _survey(video: Path) -> tuple[np.ndarray, np.ndarray]:
     previous = None
     for frame in _small_frames(video):
         sharpness.append(np.diff(frame, 2, axis=0).var() + np.diff(frame, 2, axis=1).var())
-        tiles = frame.reshape(across, _TILE_PX, across, _TILE_PX).swapaxes(1, 2)
-        tiles = tiles.reshape(-1, _TILE_PX, _TILE_PX)
+        grid = frame.reshape(across, _TILE_PX, across, _TILE_PX).swapaxes(1, 2)
+        tiles = grid.reshape(-1, _TILE_PX, _TILE_PX)
         spectra = np.fft.rfft2((tiles - tiles.mean((1, 2), keepdims=True)) * window)
         shift = 0.0 if previous is None else _shift_px(previous, spectra)
         # Slow drift adds up against one reference frame until it can be measured.

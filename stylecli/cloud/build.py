@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from stylecli.cloud.colours import fit_colours
 from stylecli.cloud.fuse import fuse
 from stylecli.cloud.points import Cloud, Source
 from stylecli.cloud.prune import prune
+from stylecli.cloud.sky import skies
 
 _TRIAL_STRIDE = 6.0
 
@@ -15,15 +14,20 @@ _TRIAL_STRIDE = 6.0
 def build(sources: list[Source], max_points: int) -> Cloud:
     order = _spread_order(len(sources))
     stride = 1.0
-    if sum(np.prod(source.camera.size) for source in sources) > 4 * max_points:
-        trial = fuse(None, sources, order, _TRIAL_STRIDE, guesses=True)
+    if sum(source.camera.pixels for source in sources) > 4 * max_points:
+        trial = fuse(None, sources, order, _TRIAL_STRIDE, "Sizing the cloud", guesses=True)
         stride = max(1.0, _TRIAL_STRIDE * (1.1 * len(trial) / max_points) ** 0.5)
     while True:
         # Confirmed depth comes first, so that a guess never takes a measured surface's place.
-        cloud = prune(fuse(None, sources, order, stride, guesses=False), sources)
-        cloud = prune(fuse(cloud, sources, order, stride, guesses=True), sources)
+        cloud = prune(fuse(None, sources, order, stride, "Fusing depth"), sources, stride)
+        cloud = prune(
+            fuse(cloud, sources, order, stride, "Closing gaps", guesses=True), sources, stride
+        )
+        cloud = replace(cloud, rgb=fit_colours(cloud, sources))
+        if cloud.sky.any():
+            cloud = fuse(cloud, skies(sources), order, 2 * stride, "Closing the sky")
         if len(cloud) <= max_points:
-            return replace(cloud, rgb=fit_colours(cloud, sources))
+            return cloud
         stride *= 1.05 * (len(cloud) / max_points) ** 0.5
 
 

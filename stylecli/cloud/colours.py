@@ -3,27 +3,30 @@
 import numpy as np
 
 from stylecli.cloud.points import Cloud, Source
-from stylecli.kernels import kernel
+from stylecli.kernels import f32, kernel
 from stylecli.parallel import threaded
 from stylecli.pictures import to_bytes
 from stylecli.render.fast import FastSplatter, add_rows
-from stylecli.render.rules import packed
+from stylecli.render.rules import SKY_DEPTH, packed
 
-f32 = np.float32
 # The error at which a pixel counts half, for each pass. The first is nearly a plain mean; later
 # ones ignore what only a few photos show, such as a passer-by or a highlight.
-_TOLERANCES = (1.0, 0.15, 0.15)
+_TOLERANCES = (1.0, 0.2, 0.2)
 _BORDER = 0.08  # of the short side: a photo's say fades out, so that its edge leaves no seam
 
 
 def fit_colours(cloud: Cloud, sources: list[Source]) -> np.ndarray:
     """(N, 3) uint8. Each pass moves a point by the mean error of the pixels that show it."""
     splatter, colours = FastSplatter(cloud.xyz, cloud.spacing), packed(cloud.rgb)
+    has_sky = cloud.sky.any()
     for number, tolerance in enumerate(_TOLERANCES, 1):
 
         def errors(source: Source, tolerance: float = tolerance) -> tuple[np.ndarray, np.ndarray]:
             view = splatter.map(source.camera)
-            return view.gather(_weighted_errors(source.colour(), view.draw(colours), tolerance))
+            found = _weighted_errors(source.colour(), view.draw(colours), tolerance)
+            if has_sky:  # or the sky would take the colour of a wall that it shows through
+                found[(view.depth > SKY_DEPTH) & np.isfinite(source.depth().depth)] = 0
+            return view.gather(found)
 
         totals = np.zeros_like(colours)
         title = f"Fitting colours: pass {number} of {len(_TOLERANCES)}"

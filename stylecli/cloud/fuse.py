@@ -8,17 +8,18 @@ import numpy as np
 from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, DepthMap
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import inlined, kernel
+from stylecli.geometry.slant import obliquity
+from stylecli.kernels import f32, inlined, kernel
 from stylecli.parallel import threaded
 from stylecli.render.fast import FastSplatter, pixel_under, span
+from stylecli.render.rules import SKY_DEPTH
 
-f32 = np.float32
 _SAME_SURFACE = (0.12, 0.04, 0.025)  # share of the depth, by confidence
 _FINER = 1.7  # a photo this much closer to a surface replaces its points
 _WELL_BEHIND = 1.5
 _MAX_STRETCH = 1.6  # of a point's spacing, on a surface that slants away from its photo
 _TILE_PX = 16
-_SHELL = 40.0  # the sky's distance, in units of the scene's depth or the cameras' extent
+_SHELL = 2 * SKY_DEPTH  # the sky's distance, in units of the scene's depth or the cameras' extent
 
 
 def shell_radius(cameras: list[Camera]) -> float:
@@ -26,19 +27,23 @@ def shell_radius(cameras: list[Camera]) -> float:
 
 
 def fuse(
-    cloud: Cloud | None, sources: list[Source], order: list[int], stride: float, guesses: bool
+    cloud: Cloud | None,
+    sources: list[Source],
+    order: list[int],
+    stride: float,
+    title: str,
+    guesses: bool = False,
 ) -> Cloud:
     """`stride` is the photos' pixels between points. Without `guesses`, only confirmed depth."""
     radius = shell_radius([source.camera for source in sources])
     parts = [] if cloud is None else [cloud]
     splatters = [FastSplatter(part.xyz, part.spacing) for part in parts]
     alive = [np.ones(len(part), bool) for part in parts]
-    title = "Closing gaps" if guesses else "Fusing depth"
     for grid in threaded(lambda i: _Grid(sources[i], i, stride, radius), order, title):
         finest = np.full(grid.depth.shape, f32(1e9))
         blocked = np.zeros(grid.depth.shape, bool)
         seen = [splatter.project(grid.camera) for splatter in splatters]
-        focal = f32(grid.camera.mean_focal_px)
+        focal = grid.camera.mean_focal_px
         for part, living, splats in zip(parts, alive, seen, strict=True):
             _cover(
                 splats.index, splats.shape, part.spacing, living, focal,
@@ -74,7 +79,7 @@ class _Grid:
         shell = f32(radius) / np.sqrt(np.einsum("yxc,yxc->yx", self._rays, self._rays))
         self._sky = found.depth >= shell
         self.depth, self.confidence = np.minimum(found.depth, shell), found.confidence
-        self.stretch = _stretch(self.depth, f32(self.camera.mean_focal_px))
+        self.stretch = np.sqrt(obliquity(self.depth, self.camera.mean_focal_px, _MAX_STRETCH**2))
 
     def points(self, mask: np.ndarray) -> Cloud:
         """In tiles, so that consecutive points lie together."""
@@ -91,22 +96,6 @@ class _Grid:
             confidence=self.confidence[y, x],
             sky=self._sky[y, x],
         )
-
-
-@kernel
-def _stretch(depth: np.ndarray, focal: float) -> np.ndarray:
-    """How much farther apart a pixel's neighbours lie than on a surface that faces the camera."""
-    height, width = depth.shape
-    stretch = np.ones((height, width), f32)
-    for y in range(3, height - 3):
-        for x in range(3, width - 3):
-            z = depth[y, x]
-            # The smaller side, so that a silhouette does not count as a slope.
-            across = min(abs(depth[y, x - 3] - z), abs(depth[y, x + 3] - z))
-            down = min(abs(depth[y - 3, x] - z), abs(depth[y + 3, x] - z))
-            slope = max(across, down) * focal / (3 * z)
-            stretch[y, x] = min(np.sqrt(np.sqrt(1 + slope * slope)), f32(_MAX_STRETCH))
-    return stretch
 
 
 @inlined

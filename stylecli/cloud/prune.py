@@ -4,19 +4,22 @@ import numpy as np
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, MEASURED
-from stylecli.kernels import kernel
+from stylecli.kernels import f32, kernel
 from stylecli.parallel import threaded
 from stylecli.render.fast import FastSplatter, add_rows, pixel_under
+from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import EMPTY, packed
 
-f32 = np.float32
 _SEEN_THROUGH = 0.92  # a point at less than this share of a pixel's depth floats before it
 _WORST_ERROR = 0.35
 _HOLE_ERROR = 0.2  # what showing nothing costs
 _MARGIN = 0.02
+_AROUND = ((0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2))
+_NEAR = 12.0  # spacings
+_COMPANY = 5  # a point with fewer of those around it must be confirmed by a second photo
 
 
-def prune(cloud: Cloud, sources: list[Source]) -> Cloud:
+def prune(cloud: Cloud, sources: list[Source], stride: float) -> Cloud:
     """Two tests: photos measure a surface behind a point, or would look better without it."""
     splatter, colours = FastSplatter(cloud.xyz, cloud.spacing), packed(cloud.rgb)
 
@@ -32,10 +35,49 @@ def prune(cloud: Cloud, sources: list[Source]) -> Cloud:
     totals = np.zeros((len(cloud), 4), f32)
     for index, evidence in threaded(judge, sources, "Dropping floaters"):
         add_rows(totals, index, evidence)
-    benefit, confirmed, refuted, shown = totals.T
+    # Points are judged with their neighbours, so that surfaces go or stay whole, not in specks.
+    pooled, company = _pooled(totals, cloud.xyz, cloud.spacing, cloud.photo, cloud.pixel, stride)
+    benefit, confirmed, refuted, shown = pooled.T
     harmful = benefit < -_MARGIN * shown
-    floating = (refuted > confirmed) & (benefit < 2 * _MARGIN * shown + 1e-6)
-    return cloud.only(cloud.sky | ~(harmful | floating))
+    # Stereo sees through thin things, so a point that plainly helps outlasts a few doubts.
+    helpful = (benefit > 2 * _MARGIN * shown) & (cloud.confidence != GUESSED)
+    floating = refuted > np.where(helpful, 3, 1) * confirmed
+    stray = (company < _COMPANY) & (totals[:, 1] - totals[:, 2] < 1.5)
+    return cloud.only(cloud.sky | ~(harmful | floating | stray))
+
+
+@kernel
+def _pooled(
+    values: np.ndarray,
+    xyz: np.ndarray,
+    spacing: np.ndarray,
+    photo: np.ndarray,
+    pixel: np.ndarray,
+    stride: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sums over each point's neighbours in its photo that lie near it in space, and their count."""
+    pooled, company = np.zeros_like(values), np.zeros(len(values), np.uint8)
+    cells = (pixel / stride + 0.5).astype(np.int32) + 2
+    grid = np.full((cells[:, 1].max() + 3, cells[:, 0].max() + 3), -1, np.int32)
+    start = 0
+    while start < len(values):  # a photo's points come in runs
+        end = start
+        while end < len(values) and photo[end] == photo[start]:
+            grid[cells[end, 1], cells[end, 0]] = end
+            end += 1
+        for k in range(start, end):
+            reach = (f32(_NEAR) * spacing[k]) ** 2
+            for dx, dy in _AROUND:
+                other = grid[cells[k, 1] + dy, cells[k, 0] + dx]
+                if other >= start:
+                    apart = f32(0)
+                    for c in range(3):
+                        apart += (xyz[other, c] - xyz[k, c]) ** 2
+                    if apart < reach:
+                        add_lanes(pooled, 4 * k, f32(1), values, 4 * other)
+                        company[k] += 1
+        start = end
+    return pooled, company
 
 
 @kernel

@@ -2,9 +2,42 @@
 
 import numpy as np
 
+from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
+from stylecli.depth.sky import find_sky
 from stylecli.kernels import kernel
 
 _EDGE = 0.035  # a colour step of this size weakens the link between two pixels by e
+_FAR_Q = 0.04  # beyond 25 times the median depth, stereo cannot tell a surface from the sky
+_TRUST = np.array([1e-12, 0.01, 1.0])  # by confidence
+_DOUBTFUL = 0.25  # share by which an indistinct depth may differ from the surfaces around it
+_ON_GROUND = 1.5  # a guess less than this much nearer than the ground is the ground
+
+
+def complete(
+    estimate: Estimate, confidence: np.ndarray, ground: np.ndarray, photo: np.ndarray
+) -> DepthMap:
+    """Depth at every pixel of the photo. `ground` is as `ground_in_view` gives it."""
+    colour, q = estimate.colour(), estimate.planes[0]
+    y, x = np.indices(q.shape, np.float32)
+    ground_q = ground[0] * x + ground[1] * y + ground[2]
+    confidence = np.where(q * _ON_GROUND < ground_q, GUESSED, confidence)  # a mirror image
+    far = (confidence != GUESSED) & (q < _FAR_Q)
+    sky = find_sky(colour, estimate.camera, (confidence == MEASURED) & ~far, far)
+    # Far surfaces weigh more: what stereo misses beside a silhouette is the background.
+    weight = _TRUST[np.where(sky, GUESSED, confidence)] / (q + q.mean() + 0.1) ** 2
+    half = np.s_[::2, ::2]
+    coarse = fill_planes(q[half], weight[half], np.ascontiguousarray(colour[half]))
+    guess = enlarge(coarse, np.ascontiguousarray(estimate.picture[half]), estimate.picture)[0]
+
+    grounded = guess[0] < _ON_GROUND * ground_q
+    guess[0, grounded], guess[1:, grounded] = ground_q[grounded], ground[:2, None]
+
+    confidence[(confidence == AGREED) & (abs(q - guess[0]) > _DOUBTFUL * guess[0])] = GUESSED
+    planes = np.where(confidence == GUESSED, guess, estimate.planes)
+    planes[:, sky], confidence[sky] = 0, AGREED
+    large, followed = enlarge(planes, estimate.picture, photo)
+    with np.errstate(divide="ignore", over="ignore"):
+        return DepthMap(1 / large[0], confidence.ravel()[followed])
 
 
 def fill_planes(q: np.ndarray, weight: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -61,7 +94,7 @@ def _spread(values: np.ndarray, colour: np.ndarray, strength: float) -> None:
 def enlarge(
     planes: np.ndarray, colour: np.ndarray, large_colour: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Planes at the size of `large_colour`, and the flat index of the small pixel each follows.
+    """Planes at the size of the 8-bit `large_colour`, and the flat index of the small pixel each follows.
 
     A pixel joins the nearby small pixel that looks most like it, and averages only the planes
     that lie on that one's surface, so silhouettes stay sharp.
@@ -83,9 +116,9 @@ def enlarge(
                 j, i = top + k // 2, left + k % 2
                 weights[k] = max(1 - abs(u - i), 0.01) * max(1 - abs(v - j), 0.01)
                 values[k] = planes[0, j, i] + planes[1, j, i] * (u - i) + planes[2, j, i] * (v - j)
-                unlike = -0.05 * weights[k]
+                unlike = -13 * weights[k]
                 for c in range(3):
-                    unlike += abs(colour[j, i, c] - large_colour[y, x, c])
+                    unlike += abs(np.int32(colour[j, i, c]) - np.int32(large_colour[y, x, c]))
                 if unlike < least:
                     best, least = k, unlike
             total = weight = 0.0

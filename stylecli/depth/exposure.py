@@ -3,6 +3,9 @@
 import numpy as np
 
 from stylecli.geometry.sparse import SparseScene
+from stylecli.kernels import kernel
+
+_LEVELS = np.linspace(0, 1, 256)
 
 
 def exposure_gains(scene: SparseScene) -> np.ndarray:
@@ -30,12 +33,34 @@ def exposure_gains(scene: SparseScene) -> np.ndarray:
     return np.exp(np.median(exposure, axis=0) - exposure)
 
 
-def exposed(picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """An 8-bit photo as float32 at the common exposure.
+def _curves(gain: np.ndarray) -> np.ndarray:
+    """(256, 3). Clipped highlights say nothing of how bright they were, and are not darkened."""
+    shoulder = np.clip((_LEVELS[:, None] - 0.8) / 0.2, 0, 1) ** 2
+    return _LEVELS[:, None] * (gain + np.maximum(1 - gain, 0) * shoulder)
 
-    Clipped highlights say nothing of how bright they were, so they are not darkened.
-    """
-    levels = np.linspace(0, 1, 256)[:, None]
-    shoulder = np.clip((levels - 0.8) / 0.2, 0, 1) ** 2
-    table = np.minimum(levels * (gain + np.maximum(1 - gain, 0) * shoulder), 1).astype(np.float32)
-    return np.stack([table[:, c][picture[..., c]] for c in range(3)], axis=-1)
+
+def exposed(picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """An 8-bit photo as float32 at the common exposure."""
+    return _looked_up(picture, np.minimum(_curves(gain), 1).astype(np.float32))
+
+
+def as_taken(picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """The inverse: an 8-bit picture at the common exposure, as float32 at one photo's."""
+    table = np.column_stack([np.interp(_LEVELS, curve, _LEVELS) for curve in _curves(gain).T])
+    return _looked_up(picture, table.astype(np.float32))
+
+
+def gain_between(gains: dict[int, np.ndarray], number: int) -> np.ndarray:
+    """For a photo whose pixels may not be read: from the photos taken before and after it."""
+    logs = np.log(list(gains.values()))
+    return np.exp([np.interp(number, list(gains), channel) for channel in logs.T])
+
+
+@kernel
+def _looked_up(picture: np.ndarray, table: np.ndarray) -> np.ndarray:
+    result = np.empty(picture.shape, np.float32)
+    for y in range(picture.shape[0]):
+        for x in range(picture.shape[1]):
+            for c in range(3):
+                result[y, x, c] = table[picture[y, x, c], c]
+    return result

@@ -4,32 +4,73 @@ A pixel's plane is its inverse depth q and that value's slopes along x and y, so
 ordinary value, 0. Positions in this file are indices: the first pixel's centre is (0, 0).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from stylecli.kernels import inlined, kernel
-
-f32 = np.float32
+from stylecli.kernels import f32, inlined, kernel
 
 # Where a window is sampled, as (x, y).
-TAPS = np.array(
-    [(0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2)]
-    + [(-3, -2), (2, -3), (3, 2), (-2, 3)],
-    np.int32,
+TAPS = np.array([
+    (0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2),
+    (-3, -2), (2, -3), (3, 2), (-2, 3),
+], np.int32)  # fmt: skip
+# Whose planes a pixel tries, as (x, y) with y along the direction of the pass. Itself first.
+_NEIGHBOURS = np.array(
+    [(0, 0), (0, -1), (-1, 0), (2, -1), (-5, -1), (0, 3), (9, 0), (-17, -4)], np.int32
 )
-# Whose planes a pixel tries, as (x, y) with y against the direction of the pass.
-_NEIGHBOURS = np.array([(0, -1), (-1, 0), (2, -1), (-5, -1), (9, 0), (0, 3), (-17, -4)], np.int32)
-_MOVES = 5  # further candidates, made by _propose
+# Further candidates, made by _propose.
+_SLOPE, _STEP, _NUDGE, _TILT, _GROUND, _ANYWHERE = range(6)
 _UNSEEN = f32(0.8)  # the cost in a view that does not show the pixel
 _FLAT = f32(1.5e-5)  # variance at which a window counts as blank
 _COLOUR_SCALE = f32(0.12)
-_STEEPEST = f32(25.0)  # tangent of the most grazing view of a plane
+_PROBE_PX = 2.0
+_STEEPEST = f32(40.0)  # tangent of the most grazing view of a plane
 
 
-def pack_corners(grey: np.ndarray) -> np.ndarray:
+class Sources(NamedTuple):
+    """The S photos that one is compared with. Pictures are flattened, one to a row."""
+
+    corners: np.ndarray  # (S, pixels) uint64, from `pack_corners`
+    q: np.ndarray  # (S, pixels) float32: their inverse depths so far
+    sizes: np.ndarray  # (S, 2) int32
+    transfers: np.ndarray  # (S, 3, 4) float32, from `index_transfer`
+    parallax: np.ndarray  # (S,) float32
+
+
+class Search(NamedTuple):
+    noise: np.ndarray  # (3, more than W) float32 in [-1, 1]
+    ground: np.ndarray  # (3,), from `ground_in_view`
+    nearest: float  # the highest inverse depth that is drawn at random
+    focal: float
+    passes: int
+    explore: bool
+    agreement: float
+    smoothness: float
+
+
+@kernel
+def pack_corners(grey: np.ndarray, corners: np.ndarray) -> None:
     """Each pixel with its right and lower neighbours in 64 bits: one load a bilinear sample."""
-    padded = np.pad((np.clip(grey, 0, 1) * 65535).astype(np.uint16), (0, 1), mode="edge")
-    corners = [padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]]
-    return np.stack(corners, axis=-1).view(np.uint64)[..., 0]
+    height, width = grey.shape
+    for y in range(height):
+        below = min(y + 1, height - 1)
+        for x in range(width):
+            right, bits = min(x + 1, width - 1), 0
+            for value in (grey[below, right], grey[below, x], grey[y, right], grey[y, x]):
+                bits = bits << 16 | int(min(value, 1) * 65535)
+            corners[y * width + x] = bits
+
+
+@kernel
+def _shift(values: np.ndarray, by: int, result: np.ndarray) -> None:
+    """result[x] = values[x + by], with the ends repeated."""
+    width = len(values)
+    start, end = min(max(-by, 0), width), max(min(width - by, width), 0)
+    source, target = values[start + by : end + by], result[start:end]
+    for x in range(end - start):
+        target[x] = source[x]
+    result[:start], result[end:] = values[0], values[width - 1]
 
 
 @kernel
@@ -43,16 +84,17 @@ def _window(colour: np.ndarray, grey: np.ndarray, y: int, window: np.ndarray) ->
     window[2] = 0
     for t in range(len(TAPS)):
         row = min(max(y + TAPS[t, 1], 0), height - 1)
+        weights, values = window[0, t], window[1, t]
+        weights[:] = 0
+        for c in range(3):
+            _shift(colour[c, row], TAPS[t, 0], values)
+            for x in range(width):
+                weights[x] += abs(values[x] - colour[c, y, x]) * f32(1 / (3 * _COLOUR_SCALE))
+        _shift(grey[row], TAPS[t, 0], values)
         for x in range(width):
-            at = min(max(x + TAPS[t, 0], 0), width - 1)
-            unlike = f32(0)
-            for c in range(3):
-                unlike += abs(colour[row, at, c] - colour[y, x, c])
-            unlike /= 3 * _COLOUR_SCALE
-            weight = f32(1) / (f32(1) + unlike * unlike) ** 2
-            window[0, t, x], window[1, t, x] = weight, grey[row, at]
-            total[x] += weight
-            mean[x] += weight * grey[row, at]
+            weights[x] = f32(1) / (f32(1) + weights[x] * weights[x]) ** 2
+            total[x] += weights[x]
+            mean[x] += weights[x] * values[x]
     for x in range(width):
         mean[x] /= total[x]
     for t in range(len(TAPS)):
@@ -101,15 +143,7 @@ def _correlate(
 
 @kernel
 def _cost(
-    y: int,
-    planes: np.ndarray,
-    window: np.ndarray,
-    sources: np.ndarray,
-    source_q: np.ndarray,
-    sizes: np.ndarray,
-    transfers: np.ndarray,
-    parallax: np.ndarray,
-    agreement: float,
+    y: int, planes: np.ndarray, window: np.ndarray, sources: Sources, agreement: float
 ) -> np.ndarray:
     """The cost of a row's (3, W) planes, from the sources that like them best.
 
@@ -121,7 +155,8 @@ def _cost(
     there, away = np.empty(width, f32), np.zeros(width, f32)
     best, second, third = np.full(width, _UNSEEN), np.full(width, _UNSEEN), np.full(width, _UNSEEN)
     u, v, ux, uy, vx, vy = warp[0], warp[1], warp[2], warp[3], warp[4], warp[5]
-    for s in range(len(sources)):
+    corners, source_q, sizes, transfers, parallax = sources
+    for s in range(len(sizes)):
         (a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3) = _rows(transfers[s])
         a2, b2, c2 = a2 + a1 * f32(y), b2 + b1 * f32(y), c2 + c1 * f32(y)
         for x in range(width):
@@ -135,7 +170,7 @@ def _cost(
         for x in range(width):
             vx[x] = (b0 + b3 * qx[x] - v[x] * (c0 + c3 * qx[x])) * there[x]
             vy[x] = (b1 + b3 * qy[x] - v[x] * (c1 + c3 * qy[x])) * there[x]
-        _correlate(window, sources[s], sizes[s], warp, sums)
+        _correlate(window, corners[s], sizes[s], warp, sums)
         last_u, last_v = f32(sizes[s, 0] - 1), f32(sizes[s, 1] - 1)
         if agreement > 0:
             theirs, stride, pixels = source_q[s], np.int32(sizes[s, 0]), parallax[s]
@@ -161,7 +196,7 @@ def _cost(
 
 
 @inlined
-def _rows(m: np.ndarray) -> tuple[tuple[f32, f32, f32, f32], ...]:
+def _rows(m: np.ndarray) -> tuple[tuple[float, float, float, float], ...]:
     return (
         (m[0, 0], m[0, 1], m[0, 2], m[0, 3]),
         (m[1, 0], m[1, 1], m[1, 2], m[1, 3]),
@@ -209,108 +244,101 @@ def _borrow(planes: np.ndarray, y: int, dx: int, dy: int, row: np.ndarray) -> No
     """The planes of the pixels (dx, dy) away, continued to row y."""
     height, width = planes.shape[1:]
     other = min(max(y + dy, 0), height - 1)
+    for c in range(3):
+        _shift(planes[c, other], dx, row[c])
+    q, qx, qy = row[0], row[1], row[2]
     for x in range(width):
-        at = min(max(x + dx, 0), width - 1)
-        qx, qy = planes[1, other, at], planes[2, other, at]
-        row[0, x] = planes[0, other, at] + qx * f32(x - at) + qy * f32(y - other)
-        row[1, x], row[2, x] = qx, qy
+        q[x] += qx[x] * f32(x - min(max(x + dx, 0), width - 1)) + qy[x] * f32(y - other)
 
 
 @kernel
 def _propose(
-    move: int,
-    planes: np.ndarray,
-    y: int,
-    noise: np.ndarray,
-    step: float,
-    nearest: float,
-    focal: float,
-    row: np.ndarray,
+    move: int, planes: np.ndarray, y: int, search: Search, offset: int, step: float, row: np.ndarray
 ) -> None:
-    """New planes from (3, W) noise in [-1, 1]. `step` is the q of one pixel of parallax."""
+    """Change a row's planes, with the noise from `offset`. `step` is one pixel of parallax in q."""
     height, width = planes.shape[1:]
-    above, below = max(y - 3, 0), min(y + 3, height - 1)
-    for x in range(width):
-        q, qx, qy = planes[0, y, x], planes[1, y, x], planes[2, y, x]
-        if move == 0:  # anywhere
-            q = nearest * noise[0, x] * noise[0, x]
-            qx, qy = q * noise[1, x] / focal, q * noise[2, x] / focal
-        elif move == 1:  # the slope that the neighbours' depths have
-            left, right = max(x - 3, 0), min(x + 3, width - 1)
-            qx = (planes[0, y, right] - planes[0, y, left]) / (right - left)
-            qy = (planes[0, below, x] - planes[0, above, x]) / (below - above)
-        elif move == 2:
-            q += 1.5 * step * noise[0, x]
-        elif move == 3:
-            reach = max(q / focal, abs(qx) + abs(qy))
-            qx, qy = qx + reach * noise[1, x], qy + reach * noise[2, x]
-        else:
-            q += 0.3 * step * noise[0, x]
-        row[0, x], row[1, x], row[2, x] = q, qx, qy
+    q, qx, qy = row[0], row[1], row[2]
+    a, b, c = search.noise[0, offset:], search.noise[1, offset:], search.noise[2, offset:]
+    unit = f32(1 / search.focal)
+    if move == _SLOPE:  # the slope that the neighbours' depths have
+        above, below = max(y - 3, 0), min(y + 3, height - 1)
+        for x in range(width):
+            qy[x] = (planes[0, below, x] - planes[0, above, x]) / f32(below - above)
+        for x in range(width - 6):
+            qx[x + 3] = (q[x + 6] - q[x]) * f32(1 / 6)
+    elif move == _TILT:
+        for x in range(width):
+            reach = max(q[x] * unit, abs(qx[x]) + abs(qy[x]))
+            qx[x], qy[x] = qx[x] + reach * b[x], qy[x] + reach * c[x]
+    elif move == _GROUND:
+        qx[:], qy[:] = search.ground[0], search.ground[1]
+        for x in range(width):
+            q[x] = qx[x] * f32(x) + qy[x] * f32(y) + search.ground[2]
+    elif move == _ANYWHERE:
+        for x in range(width):
+            q[x] = f32(search.nearest) * a[x] * a[x]
+            qx[x], qy[x] = q[x] * b[x] * unit, q[x] * c[x] * unit
+    else:
+        reach = f32(step * (1.5 if move == _STEP else 0.3))
+        for x in range(width):
+            q[x] += reach * a[x]
 
 
 @kernel
 def improve(
-    planes: np.ndarray,
-    colour: np.ndarray,
-    grey: np.ndarray,
-    sources: np.ndarray,
-    source_q: np.ndarray,
-    sizes: np.ndarray,
-    transfers: np.ndarray,
-    parallax: np.ndarray,
-    noise: np.ndarray,
-    nearest: float,
-    focal: float,
-    passes: int,
-    agreement: float,
-    smoothness: float,
+    planes: np.ndarray, colour: np.ndarray, grey: np.ndarray, sources: Sources, search: Search
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Improve (3, H, W) planes in place. Returns each pixel's cost and its window's variance.
+    """Improve (3, H, W) planes in place. Returns each pixel's cost, and how distinct its depth is.
 
-    `sources` (packed corners) and `source_q` hold one flattened picture of `sizes` a row.
-    `parallax` is each source's pixels of motion for a unit of q. `noise` is (3, 2·W) or longer.
+    That is the rise in cost a little nearer and farther. There is none on a blank wall, nor on
+    an edge that runs the way the camera moved.
     """
     height, width = grey.shape
-    window = np.empty((3, len(TAPS), width), f32)
-    costs, variances = np.empty((height, width), f32), np.empty((height, width), f32)
-    row, drawn = np.empty((3, width), f32), np.empty((3, width), f32)
-    typical, offset = float(parallax.mean()), 0
-    for number in range(passes):
+    window, row = np.empty((3, len(TAPS), width), f32), np.empty((3, width), f32)
+    costs, rises = np.empty((height, width), f32), np.empty((height, width), f32)
+    q, qx, qy = row[0], row[1], row[2]
+    typical, offset = float(sources.parallax.mean()), 0
+    borrowed, moves = (len(_NEIGHBOURS), _ANYWHERE + 1) if search.explore else (6, _NUDGE + 1)
+    for number in range(search.passes):
         way = 1 - 2 * (number % 2)
         for count in range(height):
-            y = count if way > 0 else height - 1 - count
+            y, side = (count if way > 0 else height - 1 - count), 1 - 2 * (count % 2)
             _window(colour, grey, y, window)
-            links = _links(grey, y, smoothness)
+            links = _links(grey, y, search.smoothness)
             totals = np.full(width, f32(1e9))
-            for trial in range(-1, len(_NEIGHBOURS) + _MOVES):
-                if trial < len(_NEIGHBOURS):
-                    reach = way * (trial >= 0)
-                    side = reach * (1 - 2 * (count % 2))
-                    _borrow(
-                        planes, y, side * _NEIGHBOURS[trial, 0], reach * _NEIGHBOURS[trial, 1], row
-                    )
-                else:
-                    offset = (offset * 31 + 7919) % (noise.shape[1] - width)
-                    for c in range(3):
-                        for x in range(width):
-                            drawn[c, x] = noise[c, offset + x]
-                    move = trial - len(_NEIGHBOURS)
-                    _propose(move, planes, y, drawn, 1 / typical, nearest, focal, row)
+            for trial in range(borrowed + moves):
+                whose = _NEIGHBOURS[trial if trial < borrowed else 0]
+                _borrow(planes, y, way * side * whose[0], way * whose[1], row)
+                if trial >= borrowed:
+                    offset = (offset * 31 + 7919) % (search.noise.shape[1] - width)
+                    _propose(trial - borrowed, planes, y, search, offset, 1 / typical, row)
                 for x in range(width):
-                    row[0, x] = min(max(row[0, x], f32(0)), f32(10 * nearest))
-                    steepest = row[0, x] * f32(_STEEPEST / focal)
-                    row[1, x] = min(max(row[1, x], -steepest), steepest)
-                    row[2, x] = min(max(row[2, x], -steepest), steepest)
-                cost = _cost(
-                    y, row, window, sources, source_q, sizes, transfers, parallax, agreement
-                )
-                rough = _roughness(y, row, planes, links, typical)
+                    q[x] = min(max(q[x], f32(0)), f32(10 * search.nearest))
+                    steepest = q[x] * f32(_STEEPEST / search.focal)
+                    qx[x] = min(max(qx[x], -steepest), steepest)
+                    qy[x] = min(max(qy[x], -steepest), steepest)
+                cost = _cost(y, row, window, sources, search.agreement)
+                total = _roughness(y, row, planes, links, typical)
                 for x in range(width):
-                    if cost[x] + rough[x] < totals[x]:
-                        totals[x], costs[y, x] = cost[x] + rough[x], cost[x]
-                        for c in range(3):
-                            planes[c, y, x] = row[c, x]
-            for x in range(width):
-                variances[y, x] = window[2, 1, x]
-    return costs, variances
+                    total[x] += cost[x]
+                for c in range(3):
+                    _keep_better(total, totals, row[c], planes[c, y])
+                _keep_better(total, totals, cost, costs[y])
+                for x in range(width):
+                    totals[x] = min(totals[x], total[x])
+            if number == search.passes - 1:
+                rises[y] = 0
+                for away, weight in ((0.0, -1.0), (-_PROBE_PX, 0.5), (_PROBE_PX, 0.5)):
+                    _borrow(planes, y, 0, 0, row)
+                    for x in range(width):
+                        q[x] += f32(away / typical)
+                    cost = _cost(y, row, window, sources, 0.0)
+                    for x in range(width):
+                        rises[y, x] += f32(weight) * cost[x]
+    return costs, rises
+
+
+@kernel
+def _keep_better(score: np.ndarray, best: np.ndarray, new: np.ndarray, kept: np.ndarray) -> None:
+    for x in range(len(kept)):
+        kept[x] = new[x] if score[x] < best[x] else kept[x]

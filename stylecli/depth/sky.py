@@ -45,4 +45,8 @@ def find_sky(colour: np.ndarray, camera: Camera, solid: np.ndarray, far: np.ndar
     gaps = alike & hollow & (measured < 0.5 * area)
     gaps[0] = False
     fringe = (distance <= 3) & (unlike < 0.1)
-    return sky | gaps[labels] | fringe
+    sky = sky | gaps[labels] | fringe
+    # What the sky surrounds on every side, and looks like, is the edge of a cloud.
+    islands, count = ndimage.label(~sky)
+    earthly = np.bincount(islands[~possible], minlength=count + 1)
+    return sky | (earthly < 0.3 * np.bincount(islands.ravel()))[islands]

@@ -6,18 +6,17 @@ in the last. That makes the maps agree, and reaches into surfaces with little te
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import ndimage
 
 from stylecli.depth import patchmatch
-from stylecli.depth.check import count_agreement
-from stylecli.depth.complete import enlarge, fill_planes
+from stylecli.depth.check import confidence, index_transfer, parallax
+from stylecli.depth.complete import complete, enlarge, fill_planes
 from stylecli.depth.exposure import exposed
-from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap
+from stylecli.depth.ground import find_ground, ground_in_view, shared
+from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
 from stylecli.depth.neighbours import choose_neighbours
-from stylecli.depth.sky import find_sky
-from stylecli.geometry.camera import Camera
 from stylecli.geometry.sparse import SparseScene
 from stylecli.parallel import threaded
 from stylecli.pictures import resized
@@ -29,174 +28,160 @@ class Round:
     passes: int
     sources: int
     agreement: float  # weight of the neighbours' depths
+    explore: bool = True  # whether pixels try planes far from those around them
 
 
 ROUNDS = (
     Round(0.25, passes=4, sources=6, agreement=0.0),
     Round(0.25, passes=2, sources=6, agreement=0.15),
     Round(0.5, passes=2, sources=5, agreement=0.1),
-    Round(0.5, passes=2, sources=5, agreement=0.2),
-    Round(1.0, passes=2, sources=4, agreement=0.1),
+    Round(0.5, passes=1, sources=5, agreement=0.2),
+    Round(1.0, passes=2, sources=4, agreement=0.1, explore=False),
 )
 _CHECKED_NEIGHBOURS = 8
 _SMOOTHNESS = 0.04
-_UNHALVED_PX = 512  # stereo runs at half the photo's size, but not below this
-_TEXTURED = 0.008**2  # a window's variance
-_FAR_Q = 0.04  # beyond 25 times the median depth, stereo cannot tell a surface from the sky
+_UNHALVED_PIXELS = 215_000  # stereo runs at half the photo's size, but not on fewer than this
+_MATCHED = 0.6  # the highest cost
+_DISTINCT = 0.08
+_GROUND_SAMPLES = 600  # a photo
 _LUMA = np.array([0.3, 0.55, 0.15], np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class _State:
-    """One photo at one size."""
-
-    camera: Camera
-    picture: np.ndarray  # 8-bit, as exposed
-    planes: np.ndarray  # (3, H, W)
-    matched: np.ndarray | None = None  # (H, W) 8-bit: 1 where it matches, 2 if also textured
-
-
 class Stereo:
+    """`picture` loads a photo. One with a `given` depth map is only checked and completed."""
+
     def __init__(
-        self, scene: SparseScene, gains: np.ndarray, picture: Callable[[int], np.ndarray]
+        self,
+        scene: SparseScene,
+        gains: np.ndarray,
+        picture: Callable[[int], np.ndarray],
+        given: list[np.ndarray | None],
     ) -> None:
-        self._scene, self._gains, self._picture = scene, gains, picture
+        self._scene, self._gains, self._picture, self._given = scene, gains, picture, given
+        self._numbers = range(len(scene.sightings))
         self._neighbours = choose_neighbours(scene, _CHECKED_NEIGHBOURS)
-        self._states: list[_State] = []
+        self._finest = list(threaded(self._halved, self._numbers, "Depth: preparing"))
+        self._estimates = [self._seeded(number) for number in self._numbers]
+        self._grounds: list[np.ndarray | None] = [None for _ in self._numbers]
 
-    def depth_maps(self, given: list[np.ndarray | None]) -> Iterator[DepthMap]:
-        """One for each photo, in order. A photo with a `given` depth is only completed."""
-        numbers = range(len(self._scene.sightings))
-        finest = list(threaded(self._finest, numbers, "Depth: preparing"))
-        self._states = [self._seeded(i, finest[i]) for i in numbers]
+    def depth_maps(self) -> Iterator[DepthMap]:
+        """One for each photo, in order."""
         for count, settings in enumerate(ROUNDS, 1):
+            if settings.scale != ROUNDS[max(count - 2, 0)].scale:
+                self._grounds = self._found_grounds()
+                work = partial(self._enlarged, settings.scale)
+                self._estimates = list(threaded(work, self._numbers, None))
             title = f"Depth: round {count} of {len(ROUNDS)}"
-            self._states = [self._at_scale(i, finest[i], settings.scale, given[i]) for i in numbers]
-            work = lambda i, s=settings: (
-                self._states[i] if given[i] is not None else self._improved(i, s)
-            )
-            self._states = list(threaded(work, numbers, title))
-        yield from threaded(self._finished, numbers, "Depth: completing")
+            self._estimates = list(threaded(partial(self._improved, count), self._numbers, title))
+        yield from threaded(self._finished, self._numbers, "Depth: completing")
 
-    def _finest(self, number: int) -> np.ndarray:
+    def _halved(self, number: int) -> np.ndarray:
         camera = self._scene.sightings[number].camera
-        scale = min(1.0, max(0.5, _UNHALVED_PX / max(camera.size)))
+        scale = min(1.0, max(0.5, (_UNHALVED_PIXELS / camera.pixels) ** 0.5))
         return resized(self._picture(number), camera.scaled(scale).size)
 
-    def _colour(self, number: int, picture: np.ndarray) -> np.ndarray:
-        return exposed(picture, self._gains[number])
-
-    def _reduced(self, number: int, finest: np.ndarray, scale: float) -> tuple[Camera, np.ndarray]:
+    def _blank(self, number: int, scale: float) -> Estimate:
+        finest = self._finest[number]
         camera = self._scene.sightings[number].camera
         camera = camera.resized((finest.shape[1], finest.shape[0])).scaled(scale)
-        return camera, resized(finest, camera.size)
+        picture = resized(finest, camera.size)
+        grey = exposed(picture, self._gains[number]) @ _LUMA
+        planes = np.zeros((3, *grey.shape), np.float32)
+        return Estimate(
+            camera, picture, self._gains[number], grey, planes, np.zeros(grey.shape, "u1")
+        )
 
-    def _seeded(self, number: int, finest: np.ndarray) -> _State:
+    def _seeded(self, number: int) -> Estimate:
         """Planes through the sparse points."""
-        camera, picture = self._reduced(number, finest, ROUNDS[0].scale)
-        pixels, depth = camera.project(self._scene.xyz[self._scene.sightings[number].points])
-        inside = camera.contains(pixels, depth)
+        blank = self._blank(number, ROUNDS[0].scale)
+        pixels, depth = blank.camera.project(self._scene.xyz[self._scene.sightings[number].points])
+        inside = blank.camera.contains(pixels, depth)
         x, y = pixels[inside].astype(int).T
-        q, weight = np.ones(camera.size[::-1]), np.full(camera.size[::-1], 1e-9)
+        q, weight = np.ones(blank.grey.shape), np.full(blank.grey.shape, 1e-9)
         q[y, x], weight[y, x] = 1 / depth[inside], 1
-        return _State(camera, picture, fill_planes(q, weight, self._colour(number, picture)))
+        return replace(blank, planes=fill_planes(q, weight, blank.colour()))
 
-    def _at_scale(
-        self, number: int, finest: np.ndarray, scale: float, given: np.ndarray | None
-    ) -> _State:
-        state = self._states[number]
-        camera, picture = self._reduced(number, finest, scale)
-        if given is not None:
-            depth = nearest_resized(given, camera.size)
-            planes = np.zeros((3, *depth.shape), np.float32)
-            np.divide(1, depth, out=planes[0], where=depth > 0)
-            return _State(camera, picture, planes, np.where(depth > 0, 2, 0).astype(np.uint8))
-        if camera.size == state.camera.size:
-            return state
-        colours = self._colour(number, state.picture), self._colour(number, picture)
-        return _State(camera, picture, enlarge(state.planes, *colours)[0])
+    def _enlarged(self, scale: float, number: int) -> Estimate:
+        small, blank = self._estimates[number], self._blank(number, scale)
+        return replace(blank, planes=enlarge(small.planes, small.picture, blank.picture)[0])
 
-    def _improved(self, number: int, settings: Round) -> _State:
-        state = self._states[number]
-        numbers = self._neighbours[number][: settings.sources]
-        others = [self._states[j] for j in numbers]
-        longest = max(other.planes[0].size for other in others)
+    def _improved(self, count: int, number: int) -> Estimate:
+        ours, settings = self._estimates[number], ROUNDS[count - 1]
+        if (given := self._given[number]) is not None:
+            return _from_depth(ours, given)
+        others = [self._estimates[j] for j in self._neighbours[number][: settings.sources]]
+        longest = max(other.grey.size for other in others)
         sources = np.zeros((len(others), longest), np.uint64)
         source_q = np.zeros((len(others), longest), np.float32)
-        for row, (j, other) in enumerate(zip(numbers, others, strict=True)):
-            grey = self._grey(j, other.picture)
-            sources[row, : grey.size] = patchmatch.pack_corners(grey).ravel()
-            source_q[row, : grey.size] = other.planes[0].ravel()
+        for row, other in enumerate(others):
+            patchmatch.pack_corners(other.grey, sources[row])
+            source_q[row, : other.grey.size] = other.planes[0].ravel()
         depths = self._scene.depths(number)
-        noise = np.random.default_rng([number, ROUNDS.index(settings)]).uniform(-1, 1, (3, 20_011))
-        planes = state.planes.copy()
-        cost, variance = patchmatch.improve(
+        noise = np.random.default_rng([number, count]).uniform(-1, 1, (3, 20_011))
+        planes = ours.planes.copy()
+        cost, rise = patchmatch.improve(
             planes,
-            self._colour(number, state.picture),
-            self._grey(number, state.picture),
-            sources,
-            source_q,
-            np.array([other.camera.size for other in others], np.int32),
-            np.array([_index_transfer(state.camera, other.camera) for other in others]),
-            np.array([_parallax(state.camera, other.camera) for other in others], np.float32),
-            noise.astype(np.float32),
-            2.5 / float(np.quantile(depths, 0.02)) if len(depths) else 5.0,
-            state.camera.mean_focal_px,
-            settings.passes,
-            settings.agreement,
-            _SMOOTHNESS,
+            np.ascontiguousarray(np.moveaxis(ours.colour(), -1, 0)),
+            ours.grey,
+            patchmatch.Sources(
+                sources,
+                source_q,
+                np.array([other.camera.size for other in others], np.int32),
+                np.array([index_transfer(ours.camera, other.camera) for other in others]),
+                np.array([parallax(ours.camera, other.camera) for other in others], np.float32),
+            ),
+            patchmatch.Search(
+                noise=noise.astype(np.float32),
+                ground=ground_in_view(self._grounds[number], ours.camera),
+                nearest=2.5 / float(np.quantile(depths, 0.02)) if len(depths) else 5.0,
+                focal=ours.camera.mean_focal_px,
+                passes=settings.passes,
+                explore=settings.explore,
+                agreement=settings.agreement,
+                smoothness=_SMOOTHNESS,
+            ),
         )
-        matched = (cost < 0.6) * (1 + (variance > _TEXTURED))
-        return replace(state, planes=planes, matched=matched.astype(np.uint8))
-
-    def _grey(self, number: int, picture: np.ndarray) -> np.ndarray:
-        return self._colour(number, picture) @ _LUMA
+        match = np.where(cost > _MATCHED, GUESSED, np.where(rise > _DISTINCT, MEASURED, AGREED))
+        return replace(ours, planes=planes, match=match.astype(np.uint8))
 
     def _confidence(self, number: int) -> np.ndarray:
-        state = self._states[number]
-        assert state.matched is not None
-        counts = np.zeros(state.matched.shape, np.uint8)
-        for other in (self._states[j] for j in self._neighbours[number]):
-            transfer = _index_transfer(state.camera, other.camera)
-            parallax = _parallax(state.camera, other.camera)
-            count_agreement(state.planes[0], other.planes[0], transfer, parallax, counts)
-        # Chance agreements come singly, so one vote counts only among many like it.
-        voted = (state.matched > 0) & (counts > 0)
-        density = ndimage.uniform_filter(voted.astype(np.float32), 7)
-        kept = voted & (density > np.where(counts >= 2, 0.35, 0.7))
-        return np.where(kept, np.where(state.matched == 2, MEASURED, AGREED), GUESSED).astype("u1")
+        others = [self._estimates[j] for j in self._neighbours[number]]
+        return confidence(self._estimates[number], others)
+
+    def _found_grounds(self) -> list[np.ndarray | None]:
+        """Each photo's own, from the photos around it: over a long walk the ground is no plane."""
+
+        def measured(number: int) -> np.ndarray:
+            camera, q = self._estimates[number].camera, self._estimates[number].planes[0]
+            xyz = camera.unproject(1 / np.maximum(q, 0.1))
+            xyz = xyz[(self._confidence(number) == MEASURED) & (q > 0.1)]
+            xyz = xyz[np.random.default_rng(0).permutation(len(xyz))[:_GROUND_SAMPLES]]
+            return np.array([xyz, np.broadcast_to(camera.position, xyz.shape)])
+
+        def ground(number: int) -> np.ndarray | None:
+            around = [samples[j] for j in (number, *self._neighbours[number])]
+            return find_ground(*np.concatenate(around, axis=1), overall)
+
+        samples = list(threaded(measured, self._numbers, None))
+        every = np.concatenate(samples, axis=1)
+        overall = find_ground(*every[:, :: len(samples) // 20 + 1])
+        cameras = [estimate.camera for estimate in self._estimates]
+        return shared([ground(number) for number in self._numbers], cameras)
 
     def _finished(self, number: int) -> DepthMap:
-        state = self._states[number]
-        colour = self._colour(number, state.picture)
-        confidence, q = self._confidence(number), state.planes[0]
-        far = (confidence != GUESSED) & (q < _FAR_Q)
-        sky = find_sky(colour, state.camera, (confidence == MEASURED) & ~far, far)
-        weight = np.array([1e-12, 0.1, 1.0])[np.where(sky, GUESSED, confidence)]
-        planes = np.where(confidence == GUESSED, fill_planes(q, weight, colour), state.planes)
-        planes[:, sky], confidence[sky] = 0, AGREED
-        large, followed = enlarge(planes, colour, self._colour(number, self._picture(number)))
-        with np.errstate(divide="ignore", over="ignore"):
-            return DepthMap(1 / large[0], confidence.ravel()[followed])
+        estimate = self._estimates[number]
+        ground = ground_in_view(self._grounds[number], estimate.camera)
+        return complete(estimate, self._confidence(number), ground, self._picture(number))
 
 
-def nearest_resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def _from_depth(estimate: Estimate, depth: np.ndarray) -> Estimate:
     rows, columns = (
         ((np.arange(new) + 0.5) * old / new).astype(int)
-        for new, old in zip(size[::-1], values.shape, strict=False)
+        for new, old in zip(estimate.grey.shape, depth.shape, strict=True)
     )
-    return values[rows][:, columns]
-
-
-def _index_transfer(camera: Camera, other: Camera) -> np.ndarray:
-    """`Camera.transfer_to` for positions whose first pixel is at (0, 0)."""
-    transfer = camera.transfer_to(other)
-    transfer[:, 2] += (transfer[:, 0] + transfer[:, 1]) / 2
-    transfer[:2] -= transfer[2] / 2
-    return transfer.astype(np.float32)
-
-
-def _parallax(camera: Camera, other: Camera) -> float:
-    """Pixels that a point typically moves between the photos, for a unit of inverse depth."""
-    x, y, z = camera.rotation @ (other.position - camera.position)
-    return other.mean_focal_px * max(float(np.linalg.norm([x, y, 0.4 * z])), 1e-3)
+    depth = depth[rows][:, columns]
+    planes = np.zeros_like(estimate.planes)
+    np.divide(1, depth, out=planes[0], where=depth > 0)
+    return replace(
+        estimate, planes=planes, match=np.where(depth > 0, MEASURED, GUESSED).astype("u1")
+    )

@@ -47,6 +47,10 @@ class Camera:
     def mean_focal_px(self) -> float:
         return (self.focal_px[0] + self.focal_px[1]) / 2
 
+    @property
+    def pixels(self) -> int:
+        return self.size[0] * self.size[1]
+
     def resized(self, size: tuple[int, int]) -> "Camera":
         """The same view on another grid of pixels."""
         sx, sy = size[0] / self.size[0], size[1] / self.size[1]

@@ -60,6 +60,11 @@ def tour(cameras: Sequence[Camera]) -> CameraPath:
     return CameraPath(smooth, _ZOOM * usual.mean_focal_px / height, width / height)
 
 
+def viewpoints(cameras: Sequence[Camera]) -> list[Camera]:
+    """The photos' cameras and some between them, which see what the photos leave hidden."""
+    return [*cameras, *tour(cameras).frames(min(2 * len(cameras), 60), usual_camera(cameras).size)]
+
+
 def _pose(camera: Camera) -> np.ndarray:
     """Position and rotation as one vector, in which distance is motion."""
     return np.concatenate([camera.position, camera.rotation.ravel() / np.sqrt(2)])

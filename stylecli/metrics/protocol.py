@@ -1,7 +1,7 @@
 """The one fixed protocol by which a look is measured. docs/evaluation.md explains it."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from stylecli.geometry.paths import tour, usual_camera
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips
 from stylecli.metrics.warp import Warp
-from stylecli.render.holes import draw_whole, fill_holes
+from stylecli.render.holes import whole_picture
 from stylecli.render.rules import RenderMap, Splatter
 from stylecli.style import losses
 from stylecli.style.encoder import Encoder
@@ -31,7 +31,7 @@ Drawing = Callable[[RenderMap], Tensor]  # one way to make a (1, 3, H, W) frame
 
 def drawing(colours: np.ndarray, device: torch.device) -> Drawing:
     """Frames of packed point colours."""
-    return lambda view: to_batch(fill_holes(view.draw(colours), view.depth)[..., :3], device)
+    return lambda view: to_batch(whole_picture(view, colours)[..., :3], device)
 
 
 def frame_sets(cameras: list[Camera]) -> list[list[Camera]]:
@@ -94,17 +94,13 @@ def measure_videos(
 
 @torch.no_grad()
 def measure_holdout(
-    splatter: Splatter,
-    colours: np.ndarray,
-    photos: list[tuple[Camera, Callable[[], np.ndarray]]],
-    encoder: Encoder,
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]], encoder: Encoder
 ) -> dict[str, float]:
-    """Over all pixels, holes filled as in any frame, with nothing fitted to the photos."""
+    """Of rendered frames beside their photos, over all pixels."""
     lpips = Lpips(encoder)
     scores = []
-    for camera, load in progress.track(photos, "Measuring held-out photos"):
-        drawn = to_batch(draw_whole(splatter, camera, colours)[..., :3], encoder.device)
-        photo = to_batch(load(), encoder.device)
+    for pair in pairs:
+        drawn, photo = (to_batch(picture, encoder.device) for picture in pair)
         distance = lpips.distance(lpips.features(drawn), lpips.features(photo))
         scores.append([psnr(drawn, photo), ssim(drawn, photo), distance])
     return dict(zip(("psnr", "ssim", "lpips"), np.mean(scores, axis=0).tolist(), strict=True))

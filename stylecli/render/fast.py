@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import inlined, kernel
+from stylecli.kernels import f32, inlined, kernel
 from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import CORE, EMPTY, LANES, NEAREST, RADIUS, RADIUS_PX, thickness
 
-f32 = np.float32
 BLOCK = 256  # consecutive points lie close together, and are culled together
 
 

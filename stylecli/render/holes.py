@@ -3,17 +3,22 @@
 import numpy as np
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import kernel
+from stylecli.kernels import f32, kernel
+from stylecli.render.edges import soften_silhouettes, without_leaks
 from stylecli.render.lanes import add_lanes
-from stylecli.render.rules import EMPTY, LANES, Splatter
-
-f32 = np.float32
+from stylecli.render.rules import EMPTY, LANES, RenderMap, Splatter
 
 
 def draw_whole(splatter: Splatter, camera: Camera, values: np.ndarray) -> np.ndarray:
     """The packed picture of packed values, with no holes."""
-    view = splatter.map(camera)
-    return fill_holes(view.draw(values), view.depth)
+    return whole_picture(splatter.map(camera), values)
+
+
+def whole_picture(view: RenderMap, values: np.ndarray) -> np.ndarray:
+    picture = view.draw(values)
+    depth = without_leaks(picture, view.depth)
+    soften_silhouettes(fill_holes(picture, depth), depth)
+    return picture
 
 
 def fill_holes(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:

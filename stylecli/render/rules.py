@@ -13,6 +13,7 @@ from stylecli.geometry.camera import Camera
 
 NEAREST = 0.02  # points nearer than this are not drawn
 EMPTY = 1e9  # the depth of a pixel that no point covers
+SKY_DEPTH = 20.0  # the sky is always farther than this
 RADIUS = 0.8  # of a tent, as a share of the spacing between points
 RADIUS_PX = (1.0, 24.0)
 CORE = 0.75  # of the radius

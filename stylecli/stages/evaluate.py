@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stylecli import __version__, progress
 from stylecli.files import digest, whole_file
-from stylecli.options import DEFAULT_WORKSPACE, Compute
+from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
 from stylecli.stages.looks import compute_for, current_look, read_look
 from stylecli.stages.stylize import weights_digest
 from stylecli.workspace import Record, Workspace
@@ -37,13 +37,12 @@ def evaluate(
 
 
 def _measure(space: Workspace, name: str, compute: Compute) -> Record:
-    from functools import partial
-
     from stylecli.metrics import protocol
     from stylecli.metrics.lpips import LAST_LAYER
     from stylecli.render import make_splatter
     from stylecli.render.rules import packed
     from stylecli.stages.networks import Networks
+    from stylecli.stages.shots import Shots
     from stylecli.stages.stored import read_cloud, read_photo, read_views, used_cameras
     from stylecli.style.encoder import Encoder
     from stylecli.style.painter import describe
@@ -61,7 +60,8 @@ def _measure(space: Workspace, name: str, compute: Compute) -> Record:
     }
     found = protocol.measure_videos(splatter, used_cameras(space), drawings, style, judge)
     results = found.pop("look") | {"baselines": found}
-    views = [view for view in read_views(space) if view.held_out]
-    if photos := [(view.camera, partial(read_photo, space, view)) for view in views]:
-        results["holdout"] = protocol.measure_holdout(splatter, colours, photos, judge)
+    if views := [view for view in read_views(space) if view.held_out]:
+        shots = Shots(space, None, RenderOptions(photo=True, path="holdout"), compute)
+        pairs = zip(shots.frames(), (read_photo(space, view) for view in views), strict=True)
+        results["holdout"] = protocol.measure_holdout(pairs, judge)
     return results

@@ -61,7 +61,7 @@ def _make(capture: Capture, options: PreprocessOptions, made: Path, logs: Path) 
     from stylecli.capture.photos import unique_names, working_copies
     from stylecli.capture.posed import given_cameras
     from stylecli.capture.video import extract_frames
-    from stylecli.depth.exposure import exposure_gains
+    from stylecli.depth.exposure import exposure_gains, gain_between
     from stylecli.depth.stereo import Stereo
     from stylecli.pictures import read_picture
     from stylecli.stages.stored import View, write_views
@@ -88,14 +88,16 @@ def _make(capture: Capture, options: PreprocessOptions, made: Path, logs: Path) 
         raise StyleError("--holdout leaves fewer than two photos.", "Give it a larger number.")
     scene, names = posed.scene.only(used), [posed.names[i] for i in used]
     gains = exposure_gains(scene)
-    stereo = Stereo(scene, gains, lambda i: read_picture(images / f"{names[i]}.png"))
-    depth_maps = stereo.depth_maps([posed.given_depths[i] for i in used])
-    for name, found in zip(names, depth_maps, strict=True):
+    given = [posed.given_depths[i] for i in used]
+    stereo = Stereo(scene, gains, lambda i: read_picture(images / f"{names[i]}.png"), given)
+    for name, found in zip(names, stereo.depth_maps(), strict=True):
         write_arrays(made / "depth" / f"{name}.npz", **vars(found))
 
-    gain_of = dict(zip(names, gains, strict=True))
-    sightings = zip(posed.names, posed.scene.sightings, strict=True)
-    views = [View(name, sighting.camera, gain_of.get(name)) for name, sighting in sightings]
+    known = dict(zip(used, gains, strict=True))
+    views = [
+        View(name, sighting.camera, gain_between(known, i), held_out=i not in known)
+        for i, (name, sighting) in enumerate(zip(posed.names, posed.scene.sightings, strict=True))
+    ]
     write_views(made / "views.json", views, posed.world_from_input)
     return {
         "kind": capture.kind,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stylecli import progress
+from stylecli.depth.exposure import as_taken
 from stylecli.errors import StyleError
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import SPEED, tour, usual_camera
@@ -26,6 +27,7 @@ class Shots:
         self, space: Workspace, look: str | None, options: RenderOptions, compute: Compute
     ) -> None:
         self._space, self._look, self._options, self._compute = space, look, options, compute
+        self._gains: list[np.ndarray] = []
         named = self._held_out() if options.path == "holdout" else self._tour()
         self.names, self.cameras = list(named), list(named.values())
         self.size = self.cameras[0].size
@@ -41,6 +43,7 @@ class Shots:
         views = [view for view in read_views(self._space) if view.held_out]
         if not views:
             raise StyleError("No photo was held out.", "Run `preprocess` with --holdout 8 first.")
+        self._gains = [] if self._look else [view.gain for view in views]
         return {v.name: v.camera.resized(self._options.size or v.camera.size) for v in views}
 
     def frames(self) -> Iterator[np.ndarray]:
@@ -54,11 +57,12 @@ class Shots:
             return (to_bytes(painter.paint(c)) for c in progress.track(self.cameras, "Decoding"))
         splatter = make_splatter(cloud.xyz, cloud.spacing, self._device())
         colours = packed(look["rgb"])
-        return threaded(
-            lambda camera: frame_bytes(draw_whole(splatter, camera, colours)),
-            self.cameras,
-            "Rendering",
-        )
+
+        def frame(number: int) -> np.ndarray:
+            drawn = frame_bytes(draw_whole(splatter, self.cameras[number], colours))
+            return to_bytes(as_taken(drawn, self._gains[number])) if self._gains else drawn
+
+        return threaded(frame, range(len(self.cameras)), "Rendering")
 
     def _device(self) -> str:
         if self._compute.device == "cpu":

@@ -20,16 +20,13 @@ from stylecli.workspace import Workspace
 class View:
     name: str
     camera: Camera
-    gain: np.ndarray | None  # to the common exposure; None for a held-out photo
-
-    @property
-    def held_out(self) -> bool:
-        return self.gain is None
+    gain: np.ndarray  # to the common exposure
+    held_out: bool
 
 
 def write_views(path: Path, views: list[View], world_from_input: np.ndarray) -> None:
     entries = [
-        {"name": v.name, "gain": None if v.gain is None else v.gain.tolist(), **v.camera.to_json()}
+        {"name": v.name, "gain": v.gain.tolist(), "held_out": v.held_out, **v.camera.to_json()}
         for v in views
     ]
     data = {"world_from_input": world_from_input.tolist(), "views": entries}
@@ -40,7 +37,7 @@ def read_views(workspace: Workspace) -> list[View]:
     remake = _preprocess_words(workspace)
     try:
         return [
-            View(v["name"], Camera.from_json(v), None if v["gain"] is None else np.array(v["gain"]))
+            View(v["name"], Camera.from_json(v), np.array(v["gain"]), v["held_out"])
             for v in json.loads(workspace.views_file.read_bytes())["views"]
         ]
     except (OSError, ValueError, KeyError) as error:
@@ -62,17 +59,17 @@ def read_photo(workspace: Workspace, view: View) -> np.ndarray:
 def read_sources(workspace: Workspace) -> list[Source]:
     """The photos that were not held out."""
 
-    def colour(view: View, gain: np.ndarray) -> np.ndarray:
-        return exposed(read_photo(workspace, view), gain)
+    def colour(view: View) -> np.ndarray:
+        return exposed(read_photo(workspace, view), view.gain)
 
     def depth(view: View) -> DepthMap:
         path = workspace.depth_file(view.name)
         return DepthMap(**workspace.read_arrays(path, *_preprocess_words(workspace)))
 
     return [
-        Source(view.camera, partial(colour, view, view.gain), partial(depth, view))
+        Source(view.camera, partial(colour, view), partial(depth, view))
         for view in read_views(workspace)
-        if view.gain is not None
+        if not view.held_out
     ]
 
 

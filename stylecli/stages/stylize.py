@@ -76,6 +76,7 @@ def read_painting(file: Path) -> "np.ndarray":
 def _paint(space: Workspace, file: Path, compute: Compute) -> "tuple[np.ndarray, np.ndarray]":
     painting = read_painting(file)
 
+    from stylecli.geometry.paths import viewpoints
     from stylecli.pictures import to_bytes
     from stylecli.stages.networks import Networks
     from stylecli.stages.stored import read_cloud, used_cameras
@@ -85,5 +86,5 @@ def _paint(space: Workspace, file: Path, compute: Compute) -> "tuple[np.ndarray,
     ensure_cloud(space)
     cloud = read_cloud(space)
     painter = networks.painter(space, cloud, painting)
-    cameras = covering_views(painter.anchors, len(cloud), used_cameras(space))
+    cameras = covering_views(painter.anchors, len(cloud), viewpoints(used_cameras(space)))
     return to_bytes(bake(cloud.xyz, painter.splatter, cameras, painter.paint)), painting

@@ -4,27 +4,38 @@ import heapq
 from collections.abc import Callable
 
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from stylecli import progress
 from stylecli.geometry.camera import Camera
+from stylecli.geometry.slant import obliquity
 from stylecli.render.rules import RenderMap, Splatter, packed
 
 _BORDER = 0.12  # of the short side, over which a view's claim fades out
 # A view takes a point over, gradually, when it sees it this many times as well. Averaging equal
 # views instead would wash out the marks in which they differ.
-_TAKE_OVER = (1.3, 2.0)
-_WORTH_A_VIEW = 0.02  # share of its frame that a view must improve
+_TAKE_OVER = (1.25, 1.7)
+_WORTH_A_VIEW = 0.015  # share of its frame that a view must improve
 _SURVEY_PIXELS = 160 * 108
 
 
 def _claims(view: RenderMap, camera: Camera) -> np.ndarray:
-    """(H, W): how well the view sees each pixel's surface: its resolution, less at the border."""
+    """(H, W): how well the view sees each pixel's surface: near, square on, and off the border."""
+    step = max(1, round((camera.pixels / _SURVEY_PIXELS) ** 0.5))
+    slant = obliquity(view.depth[::step, ::step].copy(), camera.mean_focal_px / step, 4.0)
+    slant = Image.fromarray(ndimage.gaussian_filter(slant, 3))
+    slant = slant.resize(camera.size, Image.Resampling.BILINEAR)
     height, width = view.depth.shape
     x, y = (np.arange(n, dtype=np.float32) + 0.5 for n in (width, height))
     inset = np.minimum(np.minimum(x, width - x), np.minimum(y, height - y)[:, None])
     fade = np.minimum(inset / np.float32(_BORDER * min(width, height)), 1)
-    return fade * np.float32(camera.mean_focal_px / max(camera.size)) / view.depth
+    return (
+        fade
+        * np.float32(camera.mean_focal_px / max(camera.size))
+        / (view.depth * np.asarray(slant))
+    )
 
 
 def _means(view: RenderMap, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,17 +55,21 @@ def covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> lis
     """Few cameras that between them see the splatter's `count` points well, best first."""
     surveys = []
     for camera in progress.track(cameras, "Choosing views"):
-        small = camera.scaled((_SURVEY_PIXELS / (camera.size[0] * camera.size[1])) ** 0.5)
+        small = camera.scaled((_SURVEY_PIXELS / camera.pixels) ** 0.5)
         view = splatter.map(small)
         index, claim, pixels = _means(view, _claims(view, small)[..., None])
         surveys.append((index, claim[:, 0], pixels / _SURVEY_PIXELS))
-    held = np.zeros(count, np.float32)
+    held, best = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    for index, claim, _ in surveys:
+        best[index] = np.maximum(best[index], claim)
     chosen: list[Camera] = []
     queue = [(-np.inf, number) for number in range(len(cameras))]
     while queue:  # lazily greedy: a view's gain only falls as others are chosen
         _, number = heapq.heappop(queue)
         index, claim, area = surveys[number]
-        gain = float(_share(claim, held[index]) @ area)
+        gain = float(
+            _share(claim, held[index]) @ (area * np.where(held[index], 1, claim / best[index]))
+        )
         if queue and -gain > queue[0][0]:
             heapq.heappush(queue, (-gain, number))
         elif gain > _WORTH_A_VIEW or not chosen:

@@ -30,7 +30,7 @@ class PointFeatures:
 
 def painted_view(camera: Camera) -> Camera:
     """The camera at the size at which the networks see it."""
-    scale = (PAINTED_PIXELS / (camera.size[0] * camera.size[1])) ** 0.5
+    scale = (PAINTED_PIXELS / camera.pixels) ** 0.5
     smallest = 4 * SIZE_STEP_PX / min(camera.size)
     return camera.scaled(max(min(scale, 1.0), smallest), SIZE_STEP_PX)
 

@@ -5,8 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylecli.style.statistics import STYLE_LAYERS, Moments, Style, inner_rows, rows, sampled
+from stylecli.style.transform import colour_power
 
 CONTENT_LAYER = "relu4_1"
+_HUE_FLOOR = 1e-3
+_TONE_PX = 8
 
 
 def moment_distances(maps: dict[str, Tensor], style: Style) -> Tensor:
@@ -41,8 +44,23 @@ def matching_loss(activations: Tensor, style: Style) -> Tensor:
     return 1 - (forth.mean(1) + back.mean(1)) / 2
 
 
+def _whitened(colours: Tensor, moments: Moments) -> Tensor:
+    """(B, N, 3) in units of a spread of colours, so that a painting's minor hues count too."""
+    return (colours - moments.mean[:, None]) @ colour_power(moments.covariance, -0.5, _HUE_FLOOR)
+
+
 def palette_loss(pictures: Tensor, style: Style, generator: torch.Generator) -> Tensor:
     """Sliced Wasserstein distance between the colours and the painting's."""
     directions = F.normalize(torch.randn(3, 16, generator=generator), dim=0).to(pictures.device)
-    ours = (sampled(rows(pictures)) @ directions).sort(1).values
-    return (ours - (style.colour_samples @ directions).sort(1).values).abs().mean((1, 2))
+    ours, theirs = (
+        (_whitened(colours, style.colour) @ directions).sort(1).values
+        for colours in (sampled(rows(pictures)), style.colour_samples)
+    )
+    return ((ours - theirs).square().mean((1, 2)) + 1e-6).sqrt()
+
+
+def tone_loss(pictures: Tensor, photos: Tensor, style: Style) -> Tensor:
+    """The photo's large areas of light, dark and hue, which keep a subject easy to read."""
+    ours = _whitened(rows(F.avg_pool2d(pictures, _TONE_PX)), style.colour)
+    theirs = _whitened(rows(F.avg_pool2d(photos, _TONE_PX)), Moments.of(rows(photos)))
+    return (ours - theirs).square().mean((1, 2))

@@ -9,7 +9,14 @@ from stylecli.style.encoder import Encoder
 from stylecli.style.model import CELL_PX, MARGIN_PX, StyleModel
 from stylecli.style.statistics import FEATURE_LAYER, STYLE_LAYERS, Style, rows
 
-WEIGHTS = {"style": 1.5, "matching": 1.0, "content": 0.15, "palette": 1.5, "gamut": 3.0}
+WEIGHTS = {
+    "style": 1.5,
+    "matching": 1.0,
+    "content": 0.17,
+    "tone": 0.25,
+    "palette": 0.5,
+    "gamut": 3.0,
+}
 
 
 def _inside(maps: Tensor, margin: int) -> Tensor:
@@ -41,6 +48,7 @@ def training_losses(
         "style": losses.moment_distances(maps, style).mean(),
         "matching": losses.matching_loss(maps[FEATURE_LAYER], style).mean(),
         "content": losses.content_loss(maps[losses.CONTENT_LAYER], layout).mean(),
+        "tone": losses.tone_loss(painted, colours, style).mean(),
         "palette": losses.palette_loss(painted, style, generator).mean(),
         "gamut": (painted - painted.detach().clamp(0, 1)).abs().mean(),
     }
