@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stylecli.cloud.backdrop import backdrops
 from stylecli.cloud.colours import fit_colours
 from stylecli.cloud.fuse import fuse
 from stylecli.cloud.points import Cloud, Source
@@ -23,11 +24,12 @@ def build(sources: list[Source], max_points: int) -> Cloud:
         cloud = prune(
             fuse(cloud, sources, order, stride, "Closing gaps", guesses=True), sources, stride
         )
-        cloud = replace(cloud, rgb=fit_colours(cloud, sources))
         if cloud.sky.any():
             cloud = fuse(cloud, skies(sources), order, 2 * stride, "Closing the sky")
+        cloud = fuse(cloud, backdrops(cloud, sources), order, stride, "Closing the background")
+        cloud = prune(cloud, sources, stride)
         if len(cloud) <= max_points:
-            return cloud
+            return replace(cloud, rgb=fit_colours(cloud, sources))
         stride *= 1.05 * (len(cloud) / max_points) ** 0.5
 
 

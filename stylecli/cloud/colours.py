@@ -1,6 +1,7 @@
 """Fitting the points' colours to all photos through the renderer, which removes seams."""
 
 import numpy as np
+from scipy import ndimage
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.kernels import f32, kernel
@@ -25,7 +26,7 @@ def fit_colours(cloud: Cloud, sources: list[Source]) -> np.ndarray:
             view = splatter.map(source.camera)
             found = _weighted_errors(source.colour(), view.draw(colours), tolerance)
             if has_sky:  # or the sky would take the colour of a wall that it shows through
-                found[(view.depth > SKY_DEPTH) & np.isfinite(source.depth().depth)] = 0
+                found[(view.depth > SKY_DEPTH) & ~_open_sky(source)] = 0
             return view.gather(found)
 
         totals = np.zeros_like(colours)
@@ -34,6 +35,11 @@ def fit_colours(cloud: Cloud, sources: list[Source]) -> np.ndarray:
             add_rows(totals, index, sums)
         colours[:, :3] += totals[:, :3] / (totals[:, 3:] + f32(1e-3))
     return to_bytes(colours[:, :3])
+
+
+def _open_sky(source: Source) -> np.ndarray:
+    """Without its rim, where pixels are partly roof or branch."""
+    return ndimage.minimum_filter(source.depth().depth > SKY_DEPTH, 5)
 
 
 @kernel

@@ -4,6 +4,7 @@ So the cloud grows with the surface seen, not with the number of photos.
 """
 
 import numpy as np
+from scipy import ndimage
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, DepthMap
@@ -51,6 +52,7 @@ def fuse(
             )  # fmt: skip
         sure = grid.confidence != GUESSED
         new = np.where(sure, finest > _FINER * grid.stretch, guesses & ~blocked & (finest >= 1e9))
+        new &= ~grid.rim
         if not guesses:
             replaced = new & (finest < 1e9)
             for living, splats in zip(alive, seen, strict=True):
@@ -79,6 +81,9 @@ class _Grid:
         shell = f32(radius) / np.sqrt(np.einsum("yxc,yxc->yx", self._rays, self._rays))
         self._sky = found.depth >= shell
         self.depth, self.confidence = np.minimum(found.depth, shell), found.confidence
+        self.rim = np.zeros_like(self._sky)  # of the sky: pixels that are partly roof or branch
+        if self._sky.any():
+            self.rim = self._sky & ~ndimage.minimum_filter(self._sky, 5)
         self.stretch = np.sqrt(obliquity(self.depth, self.camera.mean_focal_px, _MAX_STRETCH**2))
 
     def points(self, mask: np.ndarray) -> Cloud:

@@ -41,7 +41,7 @@ def prune(cloud: Cloud, sources: list[Source], stride: float) -> Cloud:
     harmful = benefit < -_MARGIN * shown
     # Stereo sees through thin things, so a point that plainly helps outlasts a few doubts.
     helpful = (benefit > 2 * _MARGIN * shown) & (cloud.confidence != GUESSED)
-    floating = refuted > np.where(helpful, 3, 1) * confirmed
+    floating = refuted > np.where(helpful, 3, 0.5) * confirmed
     stray = (company < _COMPANY) & (totals[:, 1] - totals[:, 2] < 1.5)
     return cloud.only(cloud.sky | ~(harmful | floating | stray))
 

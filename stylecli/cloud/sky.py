@@ -9,7 +9,7 @@ from stylecli.cloud.points import Source
 from stylecli.depth.maps import AGREED, GUESSED, DepthMap
 from stylecli.geometry.camera import UP
 from stylecli.render.holes import fill_holes
-from stylecli.render.rules import EMPTY, packed
+from stylecli.render.rules import EMPTY, SKY_DEPTH, packed
 
 _MIN_SKY = 0.05  # of a photo
 _REACH = 0.35  # of its long side
@@ -22,17 +22,21 @@ def skies(sources: list[Source]) -> list[Source]:
     @lru_cache(4)
     def continued(number: int) -> tuple[np.ndarray, DepthMap]:
         source, coarse = sources[number], np.s_[::_STEP, ::_STEP]
-        sky = ndimage.binary_erosion(np.isinf(source.depth().depth[coarse]), border_value=1)
-        colour, wanted = np.zeros((*sky.shape, 3), np.float32), np.zeros_like(sky)
-        if sky.mean() > _MIN_SKY:
-            known = packed(source.colour()[coarse]) * sky[..., None]
+        photo, found = source.colour(), source.depth().depth > SKY_DEPTH
+        sky = ndimage.binary_erosion(found[coarse], border_value=1)
+        colour, wanted = photo[coarse], np.zeros_like(sky)
+        if sky.any():
+            known = packed(colour) * sky[..., None]
             colour = fill_holes(known, np.where(sky, 1, EMPTY).astype(np.float32))[..., :3]
+        if sky.mean() > _MIN_SKY:
             wanted = ndimage.distance_transform_edt(~sky) < _REACH * max(sky.shape)
             wanted &= source.camera.resized(sky.shape[::-1]).rays() @ UP > 0
         width, height = source.camera.size
-        colour, wanted = (
-            small.repeat(_STEP, 0).repeat(_STEP, 1)[:height, :width] for small in (colour, wanted)
+        colour, wanted, sky = (
+            small.repeat(_STEP, 0).repeat(_STEP, 1)[:height, :width]
+            for small in (colour, wanted, sky)
         )
+        colour = np.where((sky & found)[..., None], photo, colour)
         depth = np.full(wanted.shape, np.inf, np.float32)
         return colour, DepthMap(depth, np.where(wanted, AGREED, GUESSED).astype(np.uint8))
 

@@ -29,7 +29,8 @@ def complete(
     coarse = fill_planes(q[half], weight[half], np.ascontiguousarray(colour[half]))
     guess = enlarge(coarse, np.ascontiguousarray(estimate.picture[half]), estimate.picture)[0]
 
-    grounded = guess[0] < _ON_GROUND * ground_q
+    level = guess[2] > 0.3 * ground[1]  # or it is the foot of something that stands there
+    grounded = guess[0] < np.where(level, _ON_GROUND, 1) * ground_q
     guess[0, grounded], guess[1:, grounded] = ground_q[grounded], ground[:2, None]
 
     confidence[(confidence == AGREED) & (abs(q - guess[0]) > _DOUBTFUL * guess[0])] = GUESSED
@@ -94,7 +95,7 @@ def _spread(values: np.ndarray, colour: np.ndarray, strength: float) -> None:
 def enlarge(
     planes: np.ndarray, colour: np.ndarray, large_colour: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Planes at the size of the 8-bit `large_colour`, and the flat index of the small pixel each follows.
+    """Planes at the size of the large 8-bit picture, and which small pixel each one follows.
 
     A pixel joins the nearby small pixel that looks most like it, and averages only the planes
     that lie on that one's surface, so silhouettes stay sharp.

@@ -7,7 +7,7 @@ from stylecli.geometry.camera import UP, Camera
 
 _SMOOTH = 0.03  # the largest step between neighbouring pixels of open sky
 _MAX_SOLID = 0.08  # share of a patch's inside that may have been measured as near
-_MIN_AREA = 0.002
+_MIN_AREA = 0.008
 
 
 def find_sky(colour: np.ndarray, camera: Camera, solid: np.ndarray, far: np.ndarray) -> np.ndarray:

@@ -159,8 +159,8 @@ class Stereo:
             return np.array([xyz, np.broadcast_to(camera.position, xyz.shape)])
 
         def ground(number: int) -> np.ndarray | None:
-            around = [samples[j] for j in (number, *self._neighbours[number])]
-            return find_ground(*np.concatenate(around, axis=1), overall)
+            around = np.concatenate([samples[j] for j in (number, *self._neighbours[number])], 1)
+            return find_ground(around[0], around[1], overall)
 
         samples = list(threaded(measured, self._numbers, None))
         every = np.concatenate(samples, axis=1)

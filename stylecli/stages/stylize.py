@@ -80,11 +80,10 @@ def _paint(space: Workspace, file: Path, compute: Compute) -> "tuple[np.ndarray,
     from stylecli.pictures import to_bytes
     from stylecli.stages.networks import Networks
     from stylecli.stages.stored import read_cloud, used_cameras
-    from stylecli.style.baking import bake, covering_views
+    from stylecli.style.baking import bake
 
     networks = Networks(compute)
     ensure_cloud(space)
     cloud = read_cloud(space)
     painter = networks.painter(space, cloud, painting)
-    cameras = covering_views(painter.anchors, len(cloud), viewpoints(used_cameras(space)))
-    return to_bytes(bake(cloud.xyz, painter.splatter, cameras, painter.paint)), painting
+    return to_bytes(bake(cloud, painter, viewpoints(used_cameras(space)))), painting

@@ -1,7 +1,6 @@
 """Painting a few views and keeping the result as the points' colours."""
 
 import heapq
-from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -9,33 +8,35 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from stylecli import progress
+from stylecli.cloud.points import Cloud
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
 from stylecli.render.rules import RenderMap, Splatter, packed
+from stylecli.style.painter import Painter
 
 _BORDER = 0.12  # of the short side, over which a view's claim fades out
 # A view takes a point over, gradually, when it sees it this many times as well. Averaging equal
 # views instead would wash out the marks in which they differ.
 _TAKE_OVER = (1.25, 1.7)
 _WORTH_A_VIEW = 0.015  # share of its frame that a view must improve
+_OCCLUDER = 1.25  # ratio of depths
 _SURVEY_PIXELS = 160 * 108
 
 
 def _claims(view: RenderMap, camera: Camera) -> np.ndarray:
-    """(H, W): how well the view sees each pixel's surface: near, square on, and off the border."""
+    """(H, W): how well the view sees each pixel's surface: near, square on, and in the clear."""
     step = max(1, round((camera.pixels / _SURVEY_PIXELS) ** 0.5))
-    slant = obliquity(view.depth[::step, ::step].copy(), camera.mean_focal_px / step, 4.0)
-    slant = Image.fromarray(ndimage.gaussian_filter(slant, 3))
-    slant = slant.resize(camera.size, Image.Resampling.BILINEAR)
+    depth = view.depth[::step, ::step].copy()
+    # Marks that outline something nearer would stay behind on this surface as a ghost.
+    outlined = depth > _OCCLUDER * ndimage.minimum_filter(depth, 7)
+    handicap = obliquity(depth, camera.mean_focal_px / step, 4.0) * np.where(outlined, 3, 1)
+    smooth = Image.fromarray(ndimage.gaussian_filter(handicap.astype(np.float32), 2))
+    handicap = np.asarray(smooth.resize(camera.size, Image.Resampling.BILINEAR))
     height, width = view.depth.shape
     x, y = (np.arange(n, dtype=np.float32) + 0.5 for n in (width, height))
     inset = np.minimum(np.minimum(x, width - x), np.minimum(y, height - y)[:, None])
     fade = np.minimum(inset / np.float32(_BORDER * min(width, height)), 1)
-    return (
-        fade
-        * np.float32(camera.mean_focal_px / max(camera.size))
-        / (view.depth * np.asarray(slant))
-    )
+    return fade * np.float32(camera.mean_focal_px / max(camera.size)) / (view.depth * handicap)
 
 
 def _means(view: RenderMap, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -51,10 +52,10 @@ def _share(claim: np.ndarray, held: np.ndarray) -> np.ndarray:
     return np.clip((claim / (held + np.float32(1e-12)) - low) / (high - low), 0, 1)
 
 
-def covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> list[Camera]:
+def _covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> list[Camera]:
     """Few cameras that between them see the splatter's `count` points well, best first."""
     surveys = []
-    for camera in progress.track(cameras, "Choosing views"):
+    for camera in cameras:
         small = camera.scaled((_SURVEY_PIXELS / camera.pixels) ** 0.5)
         view = splatter.map(small)
         index, claim, pixels = _means(view, _claims(view, small)[..., None])
@@ -78,23 +79,29 @@ def covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> lis
     return chosen
 
 
-def bake(
-    xyz: np.ndarray,
-    splatter: Splatter,
-    cameras: list[Camera],
-    paint: Callable[[Camera], np.ndarray],
-) -> np.ndarray:
+def bake(cloud: Cloud, painter: Painter, cameras: list[Camera]) -> np.ndarray:
     """(N, 3) float32 colours. Points that no camera sees take their nearest neighbour's."""
-    colours, held = np.zeros((len(xyz), 3), np.float32), np.zeros(len(xyz), np.float32)
-    for camera in progress.track(cameras, "Painting"):
-        view = splatter.map(camera)
-        index, means, _ = _means(view, np.dstack([paint(camera), _claims(view, camera)]))
+    colours, held = _baked(len(cloud), painter, cameras, "Painting")
+    if cloud.sky.any():  # alone, so that it carries no outline of what stands before it
+        sky, sky_held = _baked(len(cloud), painter.only(cloud.sky), cameras, "Painting the sky")
+        colours[sky_held > 0], held[cloud.sky] = sky[sky_held > 0], sky_held[cloud.sky]
+    painted, bare = np.flatnonzero(held)[::5], np.flatnonzero(held == 0)
+    tree = KDTree(cloud.xyz[painted], balanced_tree=False, compact_nodes=False)
+    colours[bare] = colours[painted[tree.query(cloud.xyz[bare], eps=1.0, workers=-1)[1]]]
+    return colours
+
+
+def _baked(
+    count: int, painter: Painter, cameras: list[Camera], title: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points' colours, and the claims of the views that gave them."""
+    colours, held = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
+    for camera in progress.track(_covering_views(painter.anchors, count, cameras), title):
+        view = painter.splatter.map(camera)
+        index, means, _ = _means(view, np.dstack([painter.paint(camera), _claims(view, camera)]))
         share = _share(means[:, 3], held[index])
         taken = np.flatnonzero(share)
         index, means, share = index[taken], means[taken], share[taken]
         colours[index] += share[:, None] * (means[:, :3] - colours[index])
         held[index] += share * (means[:, 3] - held[index])
-    painted, bare = np.flatnonzero(held)[::5], np.flatnonzero(held == 0)
-    tree = KDTree(xyz[painted], balanced_tree=False, compact_nodes=False)
-    colours[bare] = colours[painted[tree.query(xyz[bare], eps=1.0, workers=-1)[1]]]
-    return colours
+    return colours, held

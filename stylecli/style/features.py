@@ -8,6 +8,7 @@ import torch.nn.functional as F
 
 from stylecli import progress
 from stylecli.cloud.points import Cloud, Source
+from stylecli.cloud.sky import skies
 from stylecli.devices import to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.style.encoder import Encoder
@@ -43,17 +44,20 @@ def back_project(
     views = [painted_view(source.camera) for source in sources]
     patch_px = np.round(_ANCHOR_PX * sizes[:, 0] / [view.size[0] for view in views]).clip(1)
     patch = (cloud.pixel // patch_px.astype(np.uint16)[cloud.photo, None]).astype(np.int64)
-    keys = cloud.photo.astype(np.int64) << 32 | patch[:, 1] << 16 | patch[:, 0]
+    keys = (2 * cloud.photo + cloud.sky).astype(np.int64) << 32 | patch[:, 1] << 16 | patch[:, 0]
     _, index, counts = np.unique(keys, return_index=True, return_counts=True)
 
-    values = []
-    for number in progress.track(np.unique(cloud.photo[index]).tolist(), "Encoding photos"):
-        photo = to_batch(sources[number].colour(), encoder.device)
+    values = np.zeros((len(index), model.architecture.channels), np.float16)
+    # The sky's features come from the sky alone, so that no roofline is printed on it.
+    layer, pictures = 2 * cloud.photo[index] + cloud.sky[index], (sources, skies(sources))
+    for which in progress.track(np.unique(layer).tolist(), "Encoding photos"):
+        number, sky = divmod(which, 2)
+        photo = to_batch(pictures[sky][number].colour(), encoder.device)
         photo = F.interpolate(photo, views[number].size[::-1], mode="bilinear", antialias=True)
-        pixels = cloud.pixel[index[cloud.photo[index] == number]]
+        pixels = cloud.pixel[index[layer == which]]
         grid = torch.tensor((pixels + 0.5) / sizes[number] * 2 - 1, dtype=torch.float32)
-        maps = model.features(photo, encoder, seed=number).cpu()
+        maps = model.features(photo, encoder, seed=which).cpu()
         found = F.grid_sample(maps, grid[None, None], padding_mode="border", align_corners=False)
-        values.append(found[0, :, 0].T.half().numpy())
+        values[layer == which] = found[0, :, 0].T.numpy()
     spacing = cloud.spacing[index] * np.sqrt(counts, dtype=np.float32)
-    return PointFeatures(index.astype(np.int32), spacing, np.concatenate(values))
+    return PointFeatures(index.astype(np.int32), spacing, values)

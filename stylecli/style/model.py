@@ -35,6 +35,10 @@ class Architecture:
     code_size: int = 128
     widths: tuple[int, ...] = (128, 96, 48, 16)
 
+    @property
+    def channels(self) -> int:
+        return self.compressed + self.grain
+
 
 @dataclass(frozen=True)
 class Brush:
@@ -70,7 +74,7 @@ class StyleModel(nn.Module):
             nn.LayerNorm(architecture.code_size, elementwise_affine=False),
         )
         self.decoder = Decoder(
-            architecture.compressed + architecture.grain,
+            architecture.channels,
             architecture.code_size,
             architecture.widths,
         )

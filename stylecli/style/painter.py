@@ -1,5 +1,7 @@
 """Painting any view of one scene in one style, from the features on its points."""
 
+import copy
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -37,8 +39,8 @@ class Painter:
         style: Style,
     ) -> None:
         self._model, self._device = model, style.colour.mean.device
-        self.splatter = make_splatter(cloud.xyz, cloud.spacing, self._device.type)
-        self.anchors = make_splatter(cloud.xyz[features.index], features.spacing, self._device.type)
+        self._cloud, self._features = cloud, features
+        self._show(np.ones(len(cloud), bool))
         self._colours = packed(cloud.rgb)
         self._values = packed(np.column_stack([features.values, self._colours[features.index, :3]]))
         # The scene's statistics are those of what the photos show. Counted by points, a surface
@@ -47,13 +49,22 @@ class Painter:
         seen = torch.cat([sampled(rows(self._cells(painted_view(c))), 4096) for c in spread], dim=1)
         self._brush = model.brush(seen[..., :-3], seen[..., -3:], style)
 
+    def _show(self, mask: np.ndarray) -> None:
+        """A point with no spacing is not drawn, and all points keep their numbers."""
+        cloud, index, device = self._cloud, self._features.index, self._device.type
+        self.splatter = make_splatter(cloud.xyz, cloud.spacing * mask, device)
+        self.anchors = make_splatter(cloud.xyz[index], self._features.spacing * mask[index], device)
+
+    def only(self, mask: np.ndarray) -> "Painter":
+        """Paints those points as if the others were not there, with the same transformation."""
+        other = copy.copy(self)
+        other._show(mask)
+        return other
+
     def _cells(self, view: Camera) -> torch.Tensor:
         """(1, C + 3, H/4, W/4): the projected features, then colours."""
         cells = draw_whole(self.anchors, view.scaled(1 / CELL_PX), self._values)
-        architecture = self._model.architecture
-        return to_batch(
-            cells[..., : architecture.compressed + architecture.grain + 3], self._device
-        )
+        return to_batch(cells[..., : self._model.architecture.channels + 3], self._device)
 
     @torch.no_grad()
     def paint(self, camera: Camera) -> np.ndarray:
