@@ -1,15 +1,17 @@
 """Depth where stereo gave none, and depth at the photo's size. Both follow the photo's edges."""
 
 import numpy as np
+from scipy import ndimage
 
 from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
 from stylecli.depth.sky import find_sky
+from stylecli.depth.spread import spread
 from stylecli.kernels import kernel
 
-_EDGE = 0.035  # a colour step of this size weakens the link between two pixels by e
 _FAR_Q = 0.04  # beyond 25 times the median depth, stereo cannot tell a surface from the sky
 _TRUST = np.array([1e-12, 0.01, 1.0])  # by confidence
 _DOUBTFUL = 0.25  # share by which an indistinct depth may differ from the surfaces around it
+_AROUND_PX = 21
 _ON_GROUND = 1.5  # a guess less than this much nearer than the ground is the ground
 
 
@@ -29,8 +31,9 @@ def complete(
     coarse = fill_planes(q[half], weight[half], np.ascontiguousarray(colour[half]))
     guess = enlarge(coarse, np.ascontiguousarray(estimate.picture[half]), estimate.picture)[0]
 
-    level = guess[2] > 0.3 * ground[1]  # or it is the foot of something that stands there
-    grounded = guess[0] < np.where(level, _ON_GROUND, 1) * ground_q
+    # A gap in a well-measured surface is the foot of something that stands there, not ground.
+    unsure = ndimage.uniform_filter((confidence == MEASURED).astype(np.float32), _AROUND_PX) < 0.4
+    grounded = guess[0] < np.where(unsure, _ON_GROUND, 1) * ground_q
     guess[0, grounded], guess[1:, grounded] = ground_q[grounded], ground[:2, None]
 
     confidence[(confidence == AGREED) & (abs(q - guess[0]) > _DOUBTFUL * guess[0])] = GUESSED
@@ -51,12 +54,7 @@ def fill_planes(q: np.ndarray, weight: np.ndarray, colour: np.ndarray) -> np.nda
     side = max(height, width)
     y, x = np.indices(q.shape) / side
     terms = [np.ones_like(x), x, y, x * x, x * y, y * y, q, q * x, q * y]
-    moments = np.stack(terms, axis=-1) * weight[..., None]
-    for reach in (side / 12, side / 24):
-        _spread(moments, colour, reach**2)
-        across = np.ascontiguousarray(moments.swapaxes(0, 1))
-        _spread(across, np.ascontiguousarray(colour.swapaxes(0, 1)), reach**2)
-        moments = np.ascontiguousarray(across.swapaxes(0, 1))
+    moments = spread(np.stack(terms, axis=-1) * weight[..., None], colour, 1 / 12)
     _, mx, my, xx, xy, yy, mq, qx, qy = np.moveaxis(moments / (moments[..., :1] + 1e-300), -1, 0)
     ridge = 0.01**2
     xx, xy, yy = xx - mx * mx + ridge, xy - mx * my, yy - my * my + ridge
@@ -65,30 +63,6 @@ def fill_planes(q: np.ndarray, weight: np.ndarray, colour: np.ndarray) -> np.nda
     slope_x, slope_y = (qx * yy - qy * xy) / determinant, (qy * xx - qx * xy) / determinant
     fitted = np.clip(mq + slope_x * (x - mx) + slope_y * (y - my), mq / 2, mq * 4)
     return np.array([fitted, slope_x / side, slope_y / side], np.float32)
-
-
-@kernel
-def _spread(values: np.ndarray, colour: np.ndarray, strength: float) -> None:
-    """Weighted least-squares smoothing of each row of (H, W, C) values: a tridiagonal solve."""
-    height, width, channels = values.shape
-    carried = np.empty(width)
-    for y in range(height):
-        before = 0.0
-        for x in range(width):
-            after = 0.0
-            if x + 1 < width:
-                step = 0.0
-                for c in range(3):
-                    step += abs(colour[y, x + 1, c] - colour[y, x, c])
-                after = strength * (np.exp(-step / (3 * _EDGE)) + 1e-4)
-            scale = 1 / (1 + after + (before * (1 - carried[x - 1]) if x else 0.0))
-            carried[x] = after * scale
-            for c in range(channels):
-                values[y, x, c] = (values[y, x, c] + before * values[y, max(x - 1, 0), c]) * scale
-            before = after
-        for x in range(width - 2, -1, -1):
-            for c in range(channels):
-                values[y, x, c] += carried[x] * values[y, x + 1, c]
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from stylecli.geometry.sparse import SparseScene
 from stylecli.kernels import kernel
 
-_LEVELS = np.linspace(0, 1, 256)
+_SHOULDER = 6  # the higher, the nearer to white a gain starts to fade
 
 
 def exposure_gains(scene: SparseScene) -> np.ndarray:
@@ -33,21 +33,14 @@ def exposure_gains(scene: SparseScene) -> np.ndarray:
     return np.exp(np.median(exposure, axis=0) - exposure)
 
 
-def _curves(gain: np.ndarray) -> np.ndarray:
-    """(256, 3). Clipped highlights say nothing of how bright they were, and are not darkened."""
-    shoulder = np.clip((_LEVELS[:, None] - 0.8) / 0.2, 0, 1) ** 2
-    return _LEVELS[:, None] * (gain + np.maximum(1 - gain, 0) * shoulder)
-
-
 def exposed(picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """An 8-bit photo as float32 at the common exposure."""
-    return _looked_up(picture, np.minimum(_curves(gain), 1).astype(np.float32))
+    """An 8-bit picture times `gain`, as float32. The gain's reciprocal undoes it.
 
-
-def as_taken(picture: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """The inverse: an 8-bit picture at the common exposure, as float32 at one photo's."""
-    table = np.column_stack([np.interp(_LEVELS, curve, _LEVELS) for curve in _curves(gain).T])
-    return _looked_up(picture, table.astype(np.float32))
+    White stays white: a clipped highlight says nothing of how bright it was.
+    """
+    levels = np.linspace(0, 1, 256)[:, None]
+    curves = levels * gain / (1 + (gain**_SHOULDER - 1) * levels**_SHOULDER) ** (1 / _SHOULDER)
+    return _looked_up(picture, curves.astype(np.float32))
 
 
 def gain_between(gains: dict[int, np.ndarray], number: int) -> np.ndarray:

@@ -4,7 +4,7 @@ All photos go through each round together, so that a round can lean on what the 
 in the last. That makes the maps agree, and reaches into surfaces with little texture.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +17,7 @@ from stylecli.depth.exposure import exposed
 from stylecli.depth.ground import find_ground, ground_in_view, shared
 from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
 from stylecli.depth.neighbours import choose_neighbours
+from stylecli.depth.settle import GroundMatch
 from stylecli.geometry.sparse import SparseScene
 from stylecli.parallel import threaded
 from stylecli.pictures import resized
@@ -148,8 +149,8 @@ class Stereo:
         others = [self._estimates[j] for j in self._neighbours[number]]
         return confidence(self._estimates[number], others)
 
-    def _found_grounds(self) -> list[np.ndarray | None]:
-        """Each photo's own, from the photos around it: over a long walk the ground is no plane."""
+    def _samples(self) -> list[np.ndarray]:
+        """For each photo, (2, N, 3): some measured points, and its position beside each."""
 
         def measured(number: int) -> np.ndarray:
             camera, q = self._estimates[number].camera, self._estimates[number].planes[0]
@@ -158,13 +159,28 @@ class Stereo:
             xyz = xyz[np.random.default_rng(0).permutation(len(xyz))[:_GROUND_SAMPLES]]
             return np.array([xyz, np.broadcast_to(camera.position, xyz.shape)])
 
+        return list(threaded(measured, self._numbers, None))
+
+    def _found_grounds(self) -> list[np.ndarray | None]:
+        """Each photo's own, from the photos around it: over a long walk the ground is no plane."""
+
+        def pairs(numbers: Iterable[int]) -> list[tuple[Estimate, Estimate]]:
+            found = self._estimates
+            return [(found[i], found[j]) for i in numbers for j in self._neighbours[i][:3]]
+
         def ground(number: int) -> np.ndarray | None:
             around = np.concatenate([samples[j] for j in (number, *self._neighbours[number])], 1)
-            return find_ground(around[0], around[1], overall)
+            own = find_ground(around[0], around[1], overall)
+            if own is None or overall is None or own is overall:
+                return own
+            match = GroundMatch(overall, pairs([number, *self._neighbours[number][:2]]))
+            return min(overall, own, key=match.unlikeness)
 
-        samples = list(threaded(measured, self._numbers, None))
+        samples = self._samples()
         every = np.concatenate(samples, axis=1)
         overall = find_ground(*every[:, :: len(samples) // 20 + 1])
+        if overall is not None:
+            overall = GroundMatch(overall, pairs(self._numbers)).settled()
         cameras = [estimate.camera for estimate in self._estimates]
         return shared([ground(number) for number in self._numbers], cameras)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stylecli import progress
-from stylecli.depth.exposure import as_taken
+from stylecli.depth.exposure import exposed
 from stylecli.errors import StyleError
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import SPEED, tour, usual_camera
@@ -60,7 +60,7 @@ class Shots:
 
         def frame(number: int) -> np.ndarray:
             drawn = frame_bytes(draw_whole(splatter, self.cameras[number], colours))
-            return to_bytes(as_taken(drawn, self._gains[number])) if self._gains else drawn
+            return to_bytes(exposed(drawn, 1 / self._gains[number])) if self._gains else drawn
 
         return threaded(frame, range(len(self.cameras)), "Rendering")
 
