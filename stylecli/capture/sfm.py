@@ -12,6 +12,7 @@ from stylecli import progress
 from stylecli.capture import diagnosis
 from stylecli.capture.database import unposed_model, write_database
 from stylecli.capture.features import Features, extract_features
+from stylecli.capture.lookalikes import drop_lookalikes
 from stylecli.capture.photos import Photo
 from stylecli.errors import StyleError
 from stylecli.limits import MIN_PHOTOS
@@ -87,6 +88,7 @@ def _firmly_placed(model: pycolmap.Reconstruction) -> float:
 
 def _map_globally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
     pycolmap.calibrate_view_graph(database, pycolmap.ViewGraphCalibrationOptions(random_seed=0))
+    drop_lookalikes(database)
     options = pycolmap.GlobalPipelineOptions(num_threads=core_count(), random_seed=0)
     options.multiple_models = False
     mapper = options.mapper

@@ -1,1 +1,1 @@
-"""The bundled scene, ray-cast with exact cameras and depth."""
+"""The bundled scene: a ray-cast village square, with exact cameras and depth."""

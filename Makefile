@@ -1,0 +1,37 @@
+PYTHON ?= python3
+# Photo sets and paintings for the benchmarks, laid out as docs/benchmarks.md says.
+DATA ?= ../shared
+BIN := .venv/bin
+
+.PHONY: setup demo test bench geometry bundle
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo/photos: | setup
+	rm -rf $@.partial
+	$(BIN)/python -m stylecli.demo $@.partial
+	mv $@.partial $@
+
+demo: demo/photos
+	$(BIN)/stylecli run demo/photos --style vangogh --out demo/tour.mp4 -w demo/workspace
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q
+
+bench: setup
+	$(BIN)/python -m benchmarks.speed $(DATA)
+
+geometry: setup
+	$(BIN)/python -m benchmarks.geometry $(DATA)
+
+bundle: setup
+	$(BIN)/python -m benchmarks.bundle $(DATA)

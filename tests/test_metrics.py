@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from stylecli.demo.raycast import photograph, true_depth
+from stylecli.devices import to_batch
+from stylecli.metrics.fidelity import psnr, ssim
+from stylecli.metrics.lpips import Lpips
+from stylecli.metrics.warp import Warp
+from tests.village import CAMERAS, cli
+
+CPU = torch.device("cpu")
+
+
+def test_the_warp_aligns_views_of_the_exact_geometry_and_masks_the_hidden():
+    cameras = CAMERAS[4:6]
+    ours, other = (to_batch(photograph(camera), CPU) for camera in cameras)
+    depths = [np.minimum(true_depth(camera), 1e5) for camera in cameras]
+    warp = Warp(cameras[0], depths[0], cameras[1], depths[1])
+    assert 0.75 < warp.coverage < 0.97
+    assert psnr(warp(other, ours), ours) > 29 > psnr(other, ours) + 10
+
+
+def test_psnr_and_ssim_have_their_textbook_values():
+    grey = torch.full((1, 3, 32, 32), 0.5)
+    assert psnr(grey, grey + 0.1) == pytest.approx(20, abs=1e-3)
+    assert ssim(grey, grey + 0.1) == pytest.approx(0.6001 / 0.6101, abs=1e-3)
+
+
+def test_lpips_counts_only_what_is_inside_its_mask(encoder):
+    lpips, picture = Lpips(encoder), to_batch(photograph(CAMERAS[0]), CPU)
+    changed = torch.cat([picture[..., :300], 1 - picture[..., 300:]], dim=-1)
+    first, second = lpips.features(picture), lpips.features(changed)
+    left = (torch.arange(400) < 100).expand(1, 1, 256, 400)
+    assert lpips.distance(first, second, left) < 1e-4
+    assert lpips.distance(first, second, left.flip(-1)) > 0.4
+
+
+def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(workspace):
+    look = json.loads(cli("evaluate", "--json").stdout)
+    alone, photo = look["baselines"]["per_frame"], look["baselines"]["photo"]
+    for gap in ("short", "long"):
+        ours, theirs = look["consistency"][gap], alone["consistency"][gap]
+        assert ours["rmse"] < theirs["rmse"] / 2
+        assert ours["lpips"] < theirs["lpips"] / 2
+        assert ours["coverage"] == theirs["coverage"] > 0.7
+    assert look["style_loss"] < min(1.5 * alone["style_loss"], 0.7 * photo["style_loss"])
+    assert photo["content_loss"] == 0 < look["content_loss"]
+    assert look["holdout"]["psnr"] > 25
+    assert look["holdout"]["ssim"] > 0.8
+    assert look["holdout"]["lpips"] < 0.2
+    table = cli("evaluate")
+    assert "already evaluated" in table.stderr
+    assert f"{look['style_loss']:.3f}" in table.stderr

@@ -1,0 +1,62 @@
+"""The bundled scene's truth, and ways to compare a workspace with it."""
+
+import hashlib
+import subprocess
+
+import imageio_ffmpeg
+import numpy as np
+from typer.testing import CliRunner
+
+from stylecli import StylizeOptions
+from stylecli.cli.app import app
+from stylecli.demo.raycast import walk
+from stylecli.geometry.frame import align
+from stylecli.stages.stored import read_views
+from stylecli.workspace import Workspace
+
+CAMERAS = walk(10, (400, 256), arc_deg=40)
+NAMES = [f"village_{number:02}" for number in range(len(CAMERAS))]
+DRAFT = StylizeOptions(quality="draft")
+
+
+def cli(*words):
+    return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+
+
+def views(workspace):
+    return read_views(Workspace(workspace))
+
+
+def metres_from_workspace(workspace):
+    """The similarity that takes a workspace's cameras to the true ones."""
+    found = views(workspace)
+    truth = [CAMERAS[NAMES.index(view.name)] for view in found]
+
+    def points(cameras):  # with a point ahead of each, since an arc alone is nearly a line
+        step = np.linalg.norm(cameras[0].position - cameras[-1].position)
+        return np.array([c.position + k * step * c.rotation[2] for c in cameras for k in (0, 1)])
+
+    return align(points([view.camera for view in found]), points(truth))
+
+
+def psnr(first, second):
+    return -10 * np.log10(np.mean((first / 255 - second / 255) ** 2) + 1e-12)
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*")
+        if path.is_file() and "logs" not in path.parts
+    }
+
+
+def ffmpeg(*words, data=None):
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-hide_banner", "-y", *map(str, words)]
+    return subprocess.run(command, input=data, capture_output=True, check=True)
+
+
+def video_frames(path):
+    reader = imageio_ffmpeg.read_frames(str(path))
+    width, height = next(reader)["size"]
+    return np.array([np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader])
