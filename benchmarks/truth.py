@@ -42,7 +42,9 @@ def depth_accuracy(workspace: Path, scene: Path) -> tuple[float, float]:
             file = scene / "depth" / view.name.replace(".color", ".depth.png")
             millimetres = np.array(Image.open(file))
             xyz = sensor.unproject(millimetres / 1000)[(millimetres > 0) & (millimetres < 65535)]
-            frames.append((xyz, view.camera.intrinsics, np.load(space.depth_file(view.name))["depth"]))
+            frames.append(
+                (xyz, view.camera.intrinsics, np.load(space.depth_file(view.name))["depth"])
+            )
 
     def ratios(offset: np.ndarray, step: int) -> np.ndarray:
         """Our depth over the sensor's, and 0 where the photo does not show the reading."""

@@ -19,7 +19,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # numba renews a cached kernel only when its own file changes, but kernels also compile in
 # constants and parts from these files.
-_SHARED = ("kernels.py", "demo/surfaces.py", "depth/maps.py", "render/fast.py", "render/lanes.py", "render/rules.py")
+_SHARED = (
+    "kernels.py",
+    "demo/surfaces.py",
+    "depth/maps.py",
+    "render/fast.py",
+    "render/lanes.py",
+    "render/rules.py",
+)
 _EDITION = digest([file_digest(Path(__file__).parent / name) for name in _SHARED])[:8]
 
 

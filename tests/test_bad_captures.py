@@ -21,7 +21,9 @@ def unrelated(seed):
 
 def turning(folder):
     rotations = [looking(np.array([x, -0.1, 1])) for x in np.linspace(-0.4, 0.4, 6)]
-    write_photos([Camera.centred((400, 256), 300, r, CAMERAS[5].position) for r in rotations], folder)
+    write_photos(
+        [Camera.centred((400, 256), 300, r, CAMERAS[5].position) for r in rotations], folder
+    )
 
 
 def blank(folder):
