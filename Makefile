@@ -32,6 +32,7 @@ bench: setup
 
 geometry: setup
 	$(BIN)/python -m benchmarks.geometry $(DATA)
+	$(BIN)/python -m benchmarks.poses $(DATA)
 
 bundle: setup
 	$(BIN)/python -m benchmarks.bundle $(DATA)

@@ -56,7 +56,7 @@ def main(data: Path, scenes: list[str]) -> None:
         degrees, percent = pose_errors(cameras, data / "scenes/fountain/cameras.json")
         print(f"\nfountain: rotation error {degrees:.3f} degrees, centre error {percent:.3f}%")
     if "redkitchen" in scenes:
-        share, _ = depth_accuracy(RUNS / "redkitchen", data / "scenes/redkitchen")
+        share = depth_accuracy(RUNS / "redkitchen", data / "scenes/redkitchen")
         print(f"\nredkitchen: {share:.1%} of the sensor's readings are met within 5%")
 
 

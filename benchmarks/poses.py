@@ -24,6 +24,7 @@ from stylecli.parallel import core_count
 # Stock matches every pair, which takes hours on a long capture. It is stopped once it has had
 # both this many seconds and this many times ours.
 PATIENCE = (30, 2.2)
+HEADER = ("scene", "photos", "ours", "stock pycolmap", "speed")
 
 
 def _stock(folder: Path, placed) -> None:
@@ -72,6 +73,6 @@ def compare(source: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    header("scene", "photos", "ours", "stock pycolmap", "speed")
+    header(*HEADER)
     for scene in sys.argv[2:] or SCENES:
         row(scene, *compare(Path(sys.argv[1]) / "scenes" / scene))

@@ -5,12 +5,18 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 RUNS = Path("runs")
+# A process inherits its parent's peak memory, so a small one in between starts the command.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - started, usage.ru_maxrss, sep="\\n", file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -31,17 +37,17 @@ class Timed:
 
 
 def python(*words: object, **environment: str) -> Timed:
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        started = time.perf_counter()
-        command = [sys.executable, *map(str, words)]
-        job = subprocess.Popen(command, stdout=out, stderr=err, env=os.environ | environment)
-        _, status, usage = os.wait4(job.pid, 0)
-        seconds = time.perf_counter() - started
-        out.seek(0)
-        err.seek(0)
-        if status:
-            sys.exit(f"{' '.join(command)} failed:\n{err.read()}")
-        return Timed(seconds, usage.ru_maxrss * 1024 / 1e9, out.read(), err.read())
+    command = [sys.executable, *map(str, words)]
+    job = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *command],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
+    )
+    if job.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{job.stderr}")
+    *lines, seconds, kibibytes = job.stderr.splitlines()
+    return Timed(float(seconds), int(kibibytes) * 1024 / 1e9, job.stdout, "\n".join(lines))
 
 
 def stylecli(*words: object, **environment: str) -> Timed:

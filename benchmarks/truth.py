@@ -28,8 +28,8 @@ def pose_errors(cameras: dict[str, Camera], survey: Path) -> tuple[float, float]
     return float(degrees), float(100 * np.median(away) / extent)
 
 
-def depth_accuracy(workspace: Path, scene: Path) -> tuple[float, float]:
-    """The share of the sensor's readings that our depth is within 5% of, and of those in view.
+def depth_accuracy(workspace: Path, scene: Path) -> float:
+    """The share of the sensor's readings that our depth is within 5% of.
 
     The sensor is not the colour camera: it has its own intrinsics, and sits beside it. One scale
     and one rigid offset for the whole scene carry each reading into the colour photo.
@@ -63,5 +63,4 @@ def depth_accuracy(workspace: Path, scene: Path) -> tuple[float, float]:
     offset = minimize(
         lambda at: -hits(ratios(at, 293)).mean(), np.zeros(6), method="Nelder-Mead", options=options
     ).x
-    found = ratios(offset, 1)
-    return float(hits(found).mean()), float(hits(found)[found > 0].mean())
+    return float(hits(ratios(offset, 1)).mean())

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 import stylecli
 from stylecli.capture.features import Features
+from stylecli.capture.lookalikes import contradicted
 from stylecli.capture.pairs import choose_pairs
 from stylecli.demo.raycast import write_photos
 from stylecli.geometry.camera import Camera, looking
@@ -28,7 +30,7 @@ def turning(folder):
 
 def blank(folder):
     for number in range(5):
-        Image.new("RGB", (400, 256), (200 + number, 200, 190)).save(folder / f"{number}.jpg")
+        Image.new("RGB", (400, 256), (200 + 8 * number, 200, 190)).save(folder / f"{number}.jpg")
 
 
 def scattered(folder):
@@ -78,3 +80,13 @@ def test_pairs_grow_in_step_with_the_photos_and_close_a_loop():
 
     assert (0, 199) in ring(200)
     assert len(ring(200)) < 4.5 * len(ring(50))
+
+
+def test_a_lookalike_across_a_walk_is_contradicted_and_a_true_return_is_not():
+    def turn(i, j):
+        return Rotation.from_euler("y", 10 * (j - i), degrees=True).as_matrix(), 100
+
+    turns = {(i, i + step): turn(i, i + step) for step in (1, 2) for i in range(37 - step)}
+    turns[0, 35] = turn(0, 35)
+    turns[2, 20] = turn(2, 3)  # the far side of the building, which looks like the near one
+    assert contradicted(turns) == [(2, 20)]

@@ -116,7 +116,7 @@ def test_a_local_file_wins_over_a_bundled_style(workspace):
     Image.new("RGB", (3, 900), (200, 40, 40)).save("vangogh.jpg")
     result = cli("stylize", "--style", "vangogh.jpg", "--quality", "draft", "--json")
     colours = np.load(json.loads(result.stdout)["path"])["rgb"]
-    np.testing.assert_allclose(np.quantile(colours, [0.01, 0.99], 0), [[200, 40, 40]] * 2, atol=6)
+    np.testing.assert_allclose(np.quantile(colours, [0.01, 0.99], 0), [[200, 40, 40]] * 2, atol=4)
 
 
 def test_decoded_frames_show_the_same_look_as_baked_ones(workspace, tmp_path):

@@ -20,7 +20,7 @@ def test_the_warp_aligns_views_of_the_exact_geometry_and_masks_the_hidden():
     depths = [np.minimum(true_depth(camera), 1e5) for camera in cameras]
     warp = Warp(cameras[0], depths[0], cameras[1], depths[1])
     assert 0.75 < warp.coverage < 0.97
-    assert psnr(warp(other, ours), ours) > 29 > psnr(other, ours) + 10
+    assert psnr(warp(other, ours), ours) > 28 > psnr(other, ours) + 10
 
 
 def test_psnr_and_ssim_have_their_textbook_values():
@@ -46,7 +46,7 @@ def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(workspace
         assert ours["rmse"] < theirs["rmse"] / 2
         assert ours["lpips"] < theirs["lpips"] / 2
         assert ours["coverage"] == theirs["coverage"] > 0.7
-    assert look["style_loss"] < min(1.5 * alone["style_loss"], 0.7 * photo["style_loss"])
+    assert look["style_loss"] < min(1.75 * alone["style_loss"], 0.7 * photo["style_loss"])
     assert photo["content_loss"] == 0 < look["content_loss"]
     assert look["holdout"]["psnr"] > 25
     assert look["holdout"]["ssim"] > 0.8

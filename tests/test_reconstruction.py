@@ -45,13 +45,11 @@ def test_the_workspace_is_level(scene):
 
 
 def test_depth_is_right_and_the_sky_is_far(scene):
-    metres = metres_from_workspace(scene)
-    for view in views(scene)[1::5]:
-        truth = true_depth(view.camera.in_world(metres))
-        found = np.load(scene / "depth" / f"{view.name}.npz")["depth"]
+    metres = np.linalg.norm(metres_from_workspace(scene)[:, 0])
+    for name, camera in zip(NAMES[1::5], CAMERAS[1::5], strict=True):
+        truth, found = true_depth(camera), np.load(scene / "depth" / f"{name}.npz")["depth"]
         near, sky = truth < 40, ndimage.minimum_filter(np.isinf(truth), 5)
-        ratio = found[near] * np.linalg.norm(metres[:, 0]) / truth[near]
-        assert (abs(ratio - 1) < 0.03).mean() > 0.85
+        assert (abs(found[near] * metres / truth[near] - 1) < 0.03).mean() > 0.85
         assert (found[sky] > SKY_DEPTH).mean() > 0.9
 
 

@@ -22,6 +22,8 @@ _ENOUGH = 0.95  # of the photos: no harder attempt is made
 _TOO_FEW = 0.5  # of the photos: the model is refused
 _MIN_POINTS_A_PHOTO = 15
 _FIRM_POINTS = 100
+_EXPLAINED = 0.6  # of the matched features; right cameras explain nine in ten
+_NO_DISTORTION_PX = 0.75
 _SHARED_LENS_PHOTOS = 8  # enough to tell a lens's principal point from the cameras' rotations
 
 
@@ -127,14 +129,26 @@ def _polish(model: pycolmap.Reconstruction) -> None:
         for camera in model.cameras.values():
             camera.model, camera.params = pycolmap.CameraModelId.RADIAL, [*camera.params, 0]
     _adjust(model, options)
+    # Most cameras correct their lens themselves. Terms that then fit only noise bend the poses.
+    if all(_distortion_px(model.cameras[number]) < _NO_DISTORTION_PX for number in users):
+        for camera in model.cameras.values():
+            camera.model, camera.params = pycolmap.CameraModelId.SIMPLE_PINHOLE, camera.params[:3]
+        _adjust(model, options)
+
+
+def _distortion_px(lens: pycolmap.Camera) -> float:
+    """The farthest that a radial lens moves a pixel."""
+    pixels = np.linspace(0, 1, 17)[:, None] * [lens.width, lens.height]
+    straight = lens.cam_from_img(pixels) * lens.params[0] + lens.params[1:3]
+    return float(np.linalg.norm(straight - pixels, axis=1).max())
 
 
 def _adjust(model: pycolmap.Reconstruction, options: pycolmap.BundleAdjustmentOptions) -> None:
     options.print_summary = False
     options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
-    options.ceres.loss_function_scale = 0.5
+    options.ceres.loss_function_scale = 1.0
     options.ceres.solver_options.max_num_iterations = 15
-    options.ceres.solver_options.function_tolerance = 1e-4
+    options.ceres.solver_options.function_tolerance = 1e-6
     options.ceres.solver_options.num_threads = core_count()
     photos = pycolmap.BundleAdjustmentConfig()
     for number in model.reg_image_ids():
@@ -164,7 +178,7 @@ def _triangulate(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
     matched = {(pair[k], f) for pair, found in matches.items() for k in (0, 1) for f in found[:, k]}
     if not matches:
         raise diagnosis.too_few_placed(0, features)
-    if model.compute_num_observations() < 0.25 * len(matched):
+    if model.compute_num_observations() < _EXPLAINED * len(matched):
         raise StyleError(
             "The given cameras do not fit the photos.",
             "Check their order and axes, or name the folder of photos itself to have them posed.",

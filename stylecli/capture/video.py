@@ -17,7 +17,7 @@ _STRETCH = 0.06  # of the frame's side: how far the view moves between chosen fr
 _SHORTEST_STRETCH = 0.01
 _WANTED_FRAMES = 30
 _TONE_MAP = (
-    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0,"
+    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.7:desat=0,"
     "zscale=t=bt709:m=bt709,format=yuv444p,"
 )
 

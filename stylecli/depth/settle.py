@@ -14,6 +14,7 @@ from stylecli.kernels import kernel
 
 _PAIRS = 40
 _STEP_PX = 3
+_ROWS = 128  # the most that are compared
 _WORST = 0.6  # summed over the channels
 
 
@@ -63,7 +64,7 @@ def _compared(
 ) -> tuple[float, int]:
     """The sum and count of colour differences through `plane`, where `region` is nearer than 1."""
     total, count = 0.0, 0
-    for y in range(ours.shape[0]):
+    for y in range(0, ours.shape[0], 1 + ours.shape[0] // _ROWS):
         for x in range(0, ours.shape[1], _STEP_PX):
             if region[0] * x + region[1] * y + region[2] < 1:
                 continue

@@ -10,6 +10,12 @@ _MAX_SOLID = 0.08  # share of a patch's inside that may have been measured as ne
 _MIN_AREA = 0.008
 
 
+def _largest(difference: np.ndarray) -> np.ndarray:
+    """Over the three channels. `max` along so short an axis is ten times slower."""
+    red, green, blue = np.moveaxis(np.abs(difference), -1, 0)
+    return np.maximum(np.maximum(red, green), blue)
+
+
 def find_sky(colour: np.ndarray, camera: Camera, solid: np.ndarray, far: np.ndarray) -> np.ndarray:
     """(H, W) mask. `solid` and `far` are where stereo found texture near, and at infinity.
 
@@ -23,7 +29,7 @@ def find_sky(colour: np.ndarray, camera: Camera, solid: np.ndarray, far: np.ndar
     bright = max(0.6, 0.85 * float(np.quantile(colour[::4, ::4, 2], 0.99)))
     overcast = (blue > bright) & (blue > red - 0.04) & (blue > green - 0.04)
     possible = above & (clear | overcast | (far & (blue > red) & (blue > 0.4)))
-    steps = [np.abs(np.diff(colour, axis=a, append=colour.take([-1], a))).max(-1) for a in (0, 1)]
+    steps = [_largest(np.diff(colour, axis=a, append=colour.take([-1], a))) for a in (0, 1)]
     labels, count = ndimage.label(possible & ((np.maximum(*steps) < _SMOOTH) | far))
 
     inside = ndimage.minimum_filter(labels > 0, 7)
@@ -39,7 +45,7 @@ def find_sky(colour: np.ndarray, camera: Camera, solid: np.ndarray, far: np.ndar
         return sky
 
     distance, (rows, columns) = ndimage.distance_transform_edt(~sky, return_indices=True)
-    unlike = np.abs(colour - colour[rows, columns]).max(-1)
+    unlike = _largest(colour - colour[rows, columns])
     alike = np.bincount(labels[unlike < 0.04], minlength=count + 1) > 0.7 * area
     measured = np.bincount(labels[solid], minlength=count + 1)
     gaps = alike & hollow & (measured < 0.5 * area)

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from stylecli import progress
 from stylecli.depth import patchmatch
 from stylecli.depth.check import confidence, index_transfer, parallax
 from stylecli.depth.complete import complete, enlarge, fill_planes
@@ -69,9 +70,10 @@ class Stereo:
         """One for each photo, in order."""
         for count, settings in enumerate(ROUNDS, 1):
             if settings.scale != ROUNDS[max(count - 2, 0)].scale:
-                self._grounds = self._found_grounds()
-                work = partial(self._enlarged, settings.scale)
-                self._estimates = list(threaded(work, self._numbers, None))
+                with progress.step("Depth: finding the ground"):
+                    self._grounds = self._found_grounds()
+                    work = partial(self._enlarged, settings.scale)
+                    self._estimates = list(threaded(work, self._numbers, None))
             title = f"Depth: round {count} of {len(ROUNDS)}"
             self._estimates = list(threaded(partial(self._improved, count), self._numbers, title))
         yield from threaded(self._finished, self._numbers, "Depth: completing")

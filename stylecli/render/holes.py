@@ -8,6 +8,8 @@ from stylecli.render.edges import soften_silhouettes, without_leaks
 from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import EMPTY, LANES, RenderMap, Splatter
 
+_FAR = 4.0  # a surface farther than this has no greater claim on a hole
+
 
 def draw_whole(splatter: Splatter, camera: Camera, values: np.ndarray) -> np.ndarray:
     """The packed picture of packed values, with no holes."""
@@ -27,9 +29,15 @@ def fill_holes(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:
     A hole is mostly background that something nearer hid from the photos. The pyramid is smooth
     in its input, so a hole's colour changes little from frame to frame.
     """
-    if max(depth.shape) > 1 and depth.max() >= EMPTY:
-        _push(fill_holes(*_pull(picture, depth)), depth, picture)
+    _fill(picture, depth, False)
     return picture
+
+
+def _fill(picture: np.ndarray, depth: np.ndarray, also_depth: bool) -> None:
+    if max(depth.shape) > 1 and depth.max() >= EMPTY:
+        small, small_depth = _pull(picture, depth)
+        _fill(small, small_depth, True)
+        _push(small, small_depth, picture, depth, also_depth)
 
 
 @kernel
@@ -59,23 +67,34 @@ def _pull(picture: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 @kernel
-def _push(small: np.ndarray, depth: np.ndarray, picture: np.ndarray) -> None:
+def _push(
+    small: np.ndarray,
+    small_depth: np.ndarray,
+    picture: np.ndarray,
+    depth: np.ndarray,
+    also_depth: bool,
+) -> None:
     height, width, channels = picture.shape
+    (rows, columns), flat = small_depth.shape, small_depth.ravel()
+    cells, weights = np.empty(4, np.int64), np.empty(4, f32)
     for y in range(height):
         for x in range(width):
             if depth[y, x] < f32(EMPTY):
                 continue
-            for j in range(2):
-                row = min(max(y // 2 + j * (2 * (y % 2) - 1), 0), small.shape[0] - 1)
-                for i in range(2):
-                    column = min(max(x // 2 + i * (2 * (x % 2) - 1), 0), small.shape[1] - 1)
-                    weight = f32((0.75 - 0.5 * j) * (0.75 - 0.5 * i))
-                    at, first = (
-                        (y * width + x) * channels,
-                        (row * small.shape[1] + column) * channels,
-                    )
-                    for lane in range(0, channels, LANES):
-                        add_lanes(picture, at + lane, weight, small, first + lane)
+            total = far = f32(0)
+            for k in range(4):
+                j, i = k // 2, k % 2
+                row = min(max(y // 2 + j * (2 * (y % 2) - 1), 0), rows - 1)
+                cells[k] = row * columns + min(max(x // 2 + i * (2 * (x % 2) - 1), 0), columns - 1)
+                z = flat[cells[k]]
+                weights[k] = f32((0.75 - 0.5 * j) * (0.75 - 0.5 * i)) * min(z, f32(_FAR))
+                total, far = total + weights[k], far + weights[k] * z
+            for k in range(4):
+                at, first = (y * width + x) * channels, cells[k] * channels
+                for lane in range(0, channels, LANES):
+                    add_lanes(picture, at + lane, weights[k] / total, small, first + lane)
+            if also_depth:
+                depth[y, x] = far / total
 
 
 @kernel

@@ -23,6 +23,7 @@ CELL_PX = 4  # picture pixels along one feature cell
 SIZE_STEP_PX = 8  # the decoder takes sizes that are multiples of this
 MARGIN_PX = 8  # mirrored around a picture, so that its features show no frame
 _FEATURE_FLOOR = 0.01
+_MOST_DEVIATIONS = 10.0  # of a painted colour from the painting's mean
 _SUMMARY_SIZE = 2 * (64 + 128 + 256 + 512) + 12
 
 
@@ -134,8 +135,10 @@ class StyleModel(nn.Module):
             guide.to(dtype, memory_format=torch.channels_last),
             brush.code,
         )
+        # A nearly blank painting is unlike any in training, and would drive the decoder wild.
+        decoded = decoded.float().clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         # Through the root of the painting's colour covariance: a grey drawing gives no colour.
-        return _mapped(brush.palette_root, decoded.float()) + brush.palette_mean[..., None, None]
+        return _mapped(brush.palette_root, decoded) + brush.palette_mean[..., None, None]
 
     def paint_alone(self, pictures: Tensor, style: Style, encoder: Encoder) -> Tensor:
         """Plain 2D stylization, with each picture's own statistics."""
