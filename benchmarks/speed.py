@@ -68,8 +68,8 @@ def _splatters() -> None:
     fast = FastSplatter(cloud.xyz, cloud.spacing)
     plain, colours = PlainSplatter(cloud.xyz, cloud.spacing, "cpu"), packed(cloud.rgb)
     ways = {
-        "numba": lambda: list(threaded(lambda c: fast.map(c).draw(colours), cameras, None)),
-        "plain torch": lambda: [plain.map(camera).draw(colours) for camera in cameras],
+        "numba": lambda: list(threaded(lambda c: fast.map(c).draw(colours).size, cameras, None)),
+        "plain torch": lambda: [plain.map(camera).draw(colours).size for camera in cameras],
     }
     seconds = {}
     for name, draw in ways.items():

@@ -3,7 +3,7 @@
 The functions here are the commands. Each returns what its command prints with `--json`.
 """
 
-__version__ = "0.1.0"
+import os
 
 from stylecli.errors import StyleError
 from stylecli.options import (
@@ -23,6 +23,11 @@ from stylecli.stages.run import run
 from stylecli.stages.stylize import stylize
 from stylecli.stages.train import train
 from stylecli.style.library import bundled_styles
+
+__version__ = "0.1.0"
+
+# Huge pages for torch's large tensors. Without them, page faults take half of a CPU convolution.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 __all__ = [
     "CloudOptions",

@@ -37,7 +37,12 @@ class FastSplatter:
         nearest = centres @ frustum[:, :3].T + halves @ np.abs(frustum[:, :3]).T + frustum[:, 3]
         seen = np.flatnonzero((nearest > 0).all(1))
         radius = f32(RADIUS * camera.mean_focal_px)
-        return Splats(*_project(self._blocks, seen, projection.astype(f32), radius, width, height))
+        # numpy asks for huge pages and numba does not, which halves the time of this step.
+        index = np.empty(len(seen) * BLOCK + 1, np.int32)
+        shape = np.empty((len(index), 4), f32)
+        m = projection.astype(f32)
+        count = _project(self._blocks, seen, m, radius, width, height, index, shape)
+        return Splats(index[:count], shape[:count])
 
     def map(self, camera: Camera) -> "FastMap":
         return FastMap(self.project(camera), camera)
@@ -102,10 +107,16 @@ def _blocked(xyz: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @kernel
 def _project(
-    blocks: np.ndarray, seen: np.ndarray, m: np.ndarray, radius: float, width: int, height: int
-) -> tuple[np.ndarray, np.ndarray]:
-    index = np.empty(len(seen) * BLOCK + 1, np.int32)
-    shape = np.empty((len(index), 4), f32)
+    blocks: np.ndarray,
+    seen: np.ndarray,
+    m: np.ndarray,
+    radius: float,
+    width: int,
+    height: int,
+    index: np.ndarray,
+    shape: np.ndarray,
+) -> int:
+    """Fill `index` and `shape` as `Splats` has them. Returns how many rows."""
     u, v, z, r = (
         np.empty(BLOCK, f32),
         np.empty(BLOCK, f32),
@@ -134,7 +145,7 @@ def _project(
             shape[count, 0], shape[count, 1] = u[k], v[k]
             shape[count, 2], shape[count, 3] = z[k], r[k]
             count += np.uint64(inside[k])
-    return index[:count], shape[:count]
+    return int(count)
 
 
 @inlined
@@ -169,6 +180,11 @@ def _nearest(shape: np.ndarray, width: int, height: int) -> np.ndarray:
                 depth[np.uint64(at)] = min(depth[np.uint64(at)], z)
                 at += 1
     return depth.reshape(height, width)
+
+
+@inlined
+def _tent(pixel: int, centre: float, reach: float) -> float:
+    return max(reach - abs(f32(pixel) - centre), f32(0))
 
 
 @inlined
@@ -211,14 +227,23 @@ def _carry(
                     shown = weight if z <= depth[np.uint64(at)] else zero
                     _exchange(values, row, picture, at * channels + lane, shown, draw)
                 continue
+            scale = f32(1) / (r * r * r * r)  # each tent sums to 1, so finer points count more
+            if r <= f32(1.5) and _is_small(u - f32(1), v - f32(1), f32(1), width - 2, height - 2):
+                x, y = int(u - f32(0.5)), int(v - f32(0.5))  # a fixed 3×3 loop has no branches
+                wide = _tent(x, u, r), _tent(x + 1, u, r), _tent(x + 2, u, r)
+                for j in range(3):
+                    tall, first = _tent(y + j, v, r) * scale, (y + j) * width + x
+                    for i in range(3):
+                        shown = tall * wide[i] if z <= depth[np.uint64(first + i)] else zero
+                        _exchange(values, row, picture, (first + i) * channels + lane, shown, draw)
+                continue
             x0, x1 = span(u, r, width)
             y0, y1 = span(v, r, height)
-            scale = f32(1) / (r * r * r * r)  # each tent sums to 1, so finer points count more
             for y in range(y0, y1):
-                tall = (r - abs(f32(y) - v)) * scale
+                tall = _tent(y, v, r) * scale
                 for x in range(x0, x1):
                     at = y * width + x
-                    shown = tall * (r - abs(f32(x) - u)) if z <= depth[np.uint64(at)] else zero
+                    shown = tall * _tent(x, u, r) if z <= depth[np.uint64(at)] else zero
                     _exchange(values, row, picture, at * channels + lane, shown, draw)
 
 
