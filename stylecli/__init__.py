@@ -3,6 +3,8 @@
 The functions here are the commands. Each returns what its command prints with `--json`.
 """
 
+__version__ = "0.1.0"
+
 import os
 
 from stylecli.errors import StyleError
@@ -18,13 +20,12 @@ from stylecli.stages.build_cloud import build_cloud
 from stylecli.stages.evaluate import evaluate
 from stylecli.stages.info import info
 from stylecli.stages.preprocess import preprocess
+from stylecli.stages.preview import preview
 from stylecli.stages.render_path import render_path
 from stylecli.stages.run import run
 from stylecli.stages.stylize import stylize
 from stylecli.stages.train import train
 from stylecli.style.library import bundled_styles
-
-__version__ = "0.1.0"
 
 # Huge pages for torch's large tensors. Without them, page faults take half of a CPU convolution.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
@@ -42,6 +43,7 @@ __all__ = [
     "evaluate",
     "info",
     "preprocess",
+    "preview",
     "render_path",
     "run",
     "stylize",

@@ -7,6 +7,9 @@ WORKING_SIZE_PX = (128, 4_096)
 OUTPUT_SIDE_PX = (16, 8_192)
 FRAMES = (1, 100_000)
 POINTS = (10_000, 50_000_000)
+STROKE_SIZE = (0.5, 3)
+MAX_BLENDED_STYLES = 8
+MAX_PREVIEWED_STYLES = 100
 
 PICTURE_ENDINGS = frozenset(
     {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif", ".bmp"}

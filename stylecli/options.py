@@ -9,7 +9,8 @@ from stylecli.errors import UsageError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Method = Literal["linear"]
-Quality = Literal["draft"]
+Quality = Literal["draft", "standard", "best"]
+NAMED_REGIONS = ("near", "far", "sky")
 PATHS = ("tour", "holdout")
 DEFAULT_WORKSPACE = Path("workspace")
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
@@ -66,11 +67,62 @@ class CloudOptions:
 class StylizeOptions:
     name: str | None = None
     method: Method = "linear"
-    quality: Quality = "draft"
+    quality: Quality = "standard"
+    strength: float = 1.0
+    stroke_size: float = 1.0
+    keep_colors: bool = False
+    blend: tuple[float, ...] = ()  # one weight a style; none: equal
+    region: str | None = None  # one of NAMED_REGIONS, or a mask's file
+    region_photo: str | None = None  # None: the photo that the mask is named after
+    spare: bool = False
+    over: str | None = None  # the look that shows where this one does not; None: the photo
+    seed: int = 0
 
     def __post_init__(self) -> None:
         _one_of("--method", self.method, get_args(Method))
         _one_of("--quality", self.quality, get_args(Quality))
+        _within("--strength", self.strength, 0, 1)
+        _within("--stroke-size", self.stroke_size, *limits.STROKE_SIZE)
+        _within("--seed", self.seed, 0, 2**31)
+        for weight in self.blend:
+            _within("--blend", weight, 0, 1_000_000)
+        if self.blend and not any(self.blend):
+            raise UsageError("Every --blend is 0.", "Give one style a weight above 0.")
+        if self.spare and not self.region:
+            raise UsageError("--spare has no region to spare.", "Add --region.")
+        if self.region_photo and not self.mask_file:
+            raise UsageError("--region-photo is for a mask.", "Add --region MASK.png.")
+
+    @property
+    def mask_file(self) -> Path | None:
+        return Path(self.region) if self.region and self.region not in NAMED_REGIONS else None
+
+    @property
+    def decodable(self) -> bool:
+        """Whether the decoder alone can paint the look, with no point colours."""
+        plain = self.strength == 1 and not self.keep_colors and not self.region
+        return plain and self.quality == "draft"
+
+    def shares(self, styles: int) -> list[float]:
+        """Each style's part in the blend. They sum to 1."""
+        _within("The number of --style options", styles, 1, limits.MAX_BLENDED_STYLES)
+        weights = self.blend or (1.0,) * styles
+        if len(weights) != styles:
+            raise UsageError(
+                f"--blend is given {len(weights)} times, and --style {styles}.",
+                "Give one --blend for each --style, or none for equal parts.",
+            )
+        return [weight / sum(weights) for weight in weights]
+
+
+_CONTRADICTIONS = (
+    ("photo", "look"),
+    ("photo", "decode"),
+    ("photo", "fade_to_photo"),
+    ("fade_to", "fade_to_photo"),
+    ("decode", "fade_to"),
+    ("decode", "fade_to_photo"),
+)
 
 
 @dataclass(frozen=True)
@@ -82,6 +134,8 @@ class RenderOptions:
     frames: int | None = None  # None: as many as the path takes at an easy pace
     size: tuple[int, int] | None = None  # None: that of the photos
     fps: int = 30
+    fade_to: str | None = None
+    fade_to_photo: bool = False
 
     def __post_init__(self) -> None:
         _one_of("--path", self.path, PATHS)
@@ -89,9 +143,12 @@ class RenderOptions:
         _within("--fps", self.fps, 1, 240)
         for side in self.size or ():
             _within("--size", side, *limits.OUTPUT_SIDE_PX)
-        if self.photo and (self.look or self.decode):
-            other = "--look" if self.look else "--decode"
-            raise UsageError(f"--photo and {other} contradict each other.", "Leave one out.")
+        for first, second in _CONTRADICTIONS:
+            if getattr(self, first) and getattr(self, second):
+                both = f"--{first} and --{second}".replace("_", "-")
+                raise UsageError(f"{both} contradict each other.", "Leave one out.")
+        if self.path == "holdout" and (self.fade_to or self.fade_to_photo):
+            raise UsageError("--path holdout has no way to fade along.", "Use --path tour.")
         if self.path == "holdout" and self.frames:
             raise UsageError(
                 "--path holdout has one frame a held-out photo.", "Leave --frames out."

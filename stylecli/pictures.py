@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,33 @@ def read_picture(path: Path, max_size: int | None = None, *, upright: bool = Tru
 
     `upright=False` keeps the pixels as stored, which is what imported camera models describe.
     """
+    return _read(path, _in_srgb, max_size, upright)
+
+
+def read_mask(path: Path, max_size: int) -> np.ndarray:
+    """(H, W) uint8, 255 inside: what is painted on a clear layer, or else what is bright."""
+
+    def inside(picture: Image.Image) -> Image.Image:
+        if picture.has_transparency_data:
+            opacity = picture.convert("RGBA").getchannel("A")
+            if np.asarray(opacity).min() == 0:
+                return opacity
+        return Image.fromarray(np.asarray(_in_srgb(picture)).max(axis=2))
+
+    mask = _read(path, inside, max_size, True)
+    return to_bytes(mask / max(mask.max(), 1))  # a data set's mask may hold only 0 and 1
+
+
+def _read(
+    path: Path, convert: Callable[[Image.Image], Image.Image], max_size: int | None, upright: bool
+) -> np.ndarray:
     try:
         with Image.open(path) as stored:
             scale = min(1.0, max_size / max(stored.size)) if max_size else 1.0
             size = scaled_size(stored.size, scale)
             drafted = stored.draft(None, size)  # JPEG decodes faster at a reduced size
             box = drafted[1] if drafted else None
-            picture = _in_srgb(stored).resize(size, Image.Resampling.LANCZOS, box)
+            picture = convert(stored).resize(size, Image.Resampling.LANCZOS, box)
             picture.info["exif"] = stored.getexif().tobytes()
             return np.array(ImageOps.exif_transpose(picture) if upright else picture)
     except (OSError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:

@@ -38,6 +38,7 @@ class Workspace:
         self.root = root
         self.cloud_file = root / "cloud.npz"
         self.features_file = root / "features.npz"
+        self.refinement_file = root / "refinement.npz"
         self.views_file = root / "views.json"
         if not may_be_new and not (root / MANIFEST).exists():
             raise StyleError(
@@ -54,6 +55,9 @@ class Workspace:
 
     def look_file(self, name: str) -> Path:
         return self.root / "looks" / f"{name}.npz"
+
+    def comparison_file(self, name: str) -> Path:
+        return self.root / "looks" / f"{name}.png"
 
     def command(self, *words: str) -> str:
         """A command for this workspace, to be pasted into a shell."""

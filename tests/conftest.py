@@ -7,6 +7,7 @@ from hypothesis import settings
 import stylecli
 from stylecli.demo.raycast import write_photos
 from stylecli.style.encoder import Encoder, locate_encoder
+from stylecli.style.refinement import SCHEDULES, Level
 from tests.village import CAMERAS, DRAFT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
@@ -55,6 +56,12 @@ def painted(scene, encoder_file, tmp_path_factory):
     workspace = shutil.copytree(scene, tmp_path_factory.mktemp("painted") / "workspace")
     stylecli.stylize("vangogh", workspace, DRAFT)
     return workspace
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """Refinement in six steps."""
+    monkeypatch.setitem(SCHEDULES, "standard", (Level(320 * 208, 3, (0.8, 0.6)),))
 
 
 @pytest.fixture

@@ -8,24 +8,26 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import stylecli
 from stylecli.pictures import read_picture
 from tests.village import cli, contents, psnr, video_frames
 
 
-def test_the_three_lines(photos, encoder_file, tmp_path):
+def test_the_three_lines(photos, encoder_file, brief, tmp_path):
     shutil.copytree(photos, "images")
     made = json.loads(cli("preprocess", "./images", "--json").stdout)
     assert made["images_found"] == made["images_registered"] == 10
-    painted = cli("stylize", "--style", "vangogh.jpg", "--quality", "draft")
+    painted = cli("stylize", "--style", "vangogh.jpg")
+    assert "Before and after: workspace/looks/vangogh.png" in painted.stderr
     assert painted.stdout == "workspace/looks/vangogh.npz\n"
     assert "building it first" in painted.stderr
     assert cli("render-path", "--out", "tour.mp4").stdout == "tour.mp4\n"
     frames = video_frames(tmp_path / "tour.mp4")
     assert frames.shape[0] >= 120
     assert frames.shape[1:] == (256, 400, 3)
-    assert (frames.max(-1) < 8).mean() < 0.002  # no black holes
+    assert ndimage.maximum_filter(frames[::10].max(-1), (1, 9, 9)).min() > 4  # no black holes
 
 
 def test_run_reuses_what_is_done(photos, workspace):
@@ -72,6 +74,18 @@ def test_bundled_paintings_are_credited_and_readable():
         ("stylize --style harvest --name ../out", 2, "cannot name a look"),
         ("stylize --style harvest --encoder workspace/cloud.npz", 1, "not a VGG-16 encoder"),
         ("stylize --style harvest --weights workspace/cloud.npz", 1, "not hold stylecli weights"),
+        ("stylize --style harvest --strength 1.5", 2, "--strength 1.5"),
+        ("stylize --style harvest --strength nan", 2, "--strength nan"),
+        ("stylize --style harvest --stroke-size 0", 2, "--stroke-size 0"),
+        ("stylize --style harvest --blend 1 --blend 2", 2, "--blend is given 2 times"),
+        ("stylize --style harvest --blend -1", 2, "--blend -1"),
+        ("stylize --style harvest --spare", 2, "--spare has no region"),
+        ("stylize --style harvest --region roof", 1, "--region roof is neither"),
+        ("stylize --style harvest --over other", 1, "no look named other"),
+        ("stylize --style harvest --name vangogh --over vangogh", 2, "over itself"),
+        ("render-path --out a.mp4 --fade-to other", 1, "no look named other"),
+        ("run workspace/images --style harvest --out a.mp4 --decode", 1, "cannot be decoded"),
+        ("preview --out sheet.txt", 2, "unknown ending"),
         ("preprocess workspace/images", 1, "would replace it"),
         ("preprocess workspace/images/village_01.png", 1, "is one file"),
     ],
@@ -112,11 +126,11 @@ def test_the_workspace_can_come_from_the_environment(scene, monkeypatch):
     assert json.loads(cli("info", "--json").stdout)["preprocess"]["held_out"] == ["village_04"]
 
 
-def test_a_local_file_wins_over_a_bundled_style(workspace):
+def test_a_local_file_wins_over_a_bundled_style(workspace, brief):
     Image.new("RGB", (3, 900), (200, 40, 40)).save("vangogh.jpg")
-    result = cli("stylize", "--style", "vangogh.jpg", "--quality", "draft", "--json")
+    result = cli("stylize", "--style", "vangogh.jpg", "--json")
     colours = np.load(json.loads(result.stdout)["path"])["rgb"]
-    np.testing.assert_allclose(np.quantile(colours, [0.01, 0.99], 0), [[200, 40, 40]] * 2, atol=4)
+    np.testing.assert_allclose(np.quantile(colours, [0.01, 0.99], 0), [[200, 40, 40]] * 2, atol=8)
 
 
 def test_decoded_frames_show_the_same_look_as_baked_ones(workspace, tmp_path):

@@ -37,7 +37,7 @@ def test_the_transformation_gives_the_scene_the_styles_covariance(seed):
 
 def test_each_look_is_nearest_to_its_own_painting(workspace, encoder, tmp_path):
     names = ["vangogh", "harvest", "night_cafe"]
-    styles = [describe(read_picture(find_style(name)), encoder) for name in names]
+    styles = [describe([(read_picture(find_style(name)), 1)], encoder) for name in names]
     for number, name in enumerate(names):
         stylecli.stylize(name, options=DRAFT)
         maps = encoder(to_batch(frame(name, tmp_path), encoder.device), STYLE_LAYERS)

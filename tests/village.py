@@ -2,15 +2,17 @@
 
 import hashlib
 import subprocess
+from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
 from typer.testing import CliRunner
 
-from stylecli import StylizeOptions
+from stylecli import RenderOptions, StylizeOptions, render_path, stylize
 from stylecli.cli.app import app
 from stylecli.demo.raycast import walk
 from stylecli.geometry.frame import align
+from stylecli.pictures import read_picture
 from stylecli.stages.stored import read_views
 from stylecli.workspace import Workspace
 
@@ -21,6 +23,16 @@ DRAFT = StylizeOptions(quality="draft")
 
 def cli(*words):
     return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+
+
+def colours_of(style, **options):
+    return np.load(stylize(style, options=StylizeOptions(**options))["path"])["rgb"]
+
+
+def held_out_look(look):
+    """The held-out photo's view of a look in the default workspace. None is the photo."""
+    render_path("held-out/", options=RenderOptions(look, photo=not look, path="holdout"))
+    return read_picture(Path("held-out/village_04.png"))
 
 
 def views(workspace):

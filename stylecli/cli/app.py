@@ -71,6 +71,10 @@ def run(
     name: p.Name = None,
     method: p.Method = StylizeOptions.method,
     quality: p.Quality = StylizeOptions.quality,
+    strength: p.Strength = StylizeOptions.strength,
+    stroke_size: p.StrokeSize = StylizeOptions.stroke_size,
+    keep_colors: p.KeepColors = False,
+    blend: p.Blend = None,
     decode: p.Decode = False,
     path: p.CameraPath = RenderOptions.path,
     frames: p.Frames = None,
@@ -93,7 +97,9 @@ def run(
             workspace,
             photos=PreprocessOptions(max_size, holdout),
             cloud=_cloud_options(max_points),
-            look=StylizeOptions(name, method, quality),
+            look=StylizeOptions(
+                name, method, quality, strength, stroke_size, keep_colors, tuple(blend or ())
+            ),
             video=RenderOptions(None, False, decode, path, frames, p.parse_size(size), fps),
             compute=Compute(device, encoder, weights),
         )
@@ -146,6 +152,15 @@ def stylize(
     name: p.Name = None,
     method: p.Method = StylizeOptions.method,
     quality: p.Quality = StylizeOptions.quality,
+    strength: p.Strength = StylizeOptions.strength,
+    stroke_size: p.StrokeSize = StylizeOptions.stroke_size,
+    keep_colors: p.KeepColors = False,
+    blend: p.Blend = None,
+    region: p.Region = None,
+    region_photo: p.RegionPhoto = None,
+    spare: p.Spare = False,
+    over: p.Over = None,
+    seed: p.Seed = StylizeOptions.seed,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
@@ -157,10 +172,44 @@ def stylize(
     """Paint the scene in a painting's style, and keep it as a look."""
 
     def job() -> Record:
-        options = StylizeOptions(name, method, quality)
+        brush = (strength, stroke_size, keep_colors, tuple(blend or ()))
+        where = (region, region_photo, spare, over)
+        options = StylizeOptions(name, method, quality, *brush, *where, seed)
         return api.stylize(style, workspace, options, Compute(device, encoder, weights), force)
 
     perform(job, json, quiet)
+
+
+@app.command()
+def preview(
+    style: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE|NAME|DIR",
+            help="Paintings to try. Repeat it for more.",
+            show_default="all bundled ones",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE.png", show_default="preview.png in the workspace"
+        ),
+    ] = None,
+    view: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose view to show.", show_default="the middle photo"),
+    ] = None,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Show one view in many styles on one sheet, to choose from."""
+    compute = Compute(device, encoder, weights)
+    perform(lambda: api.preview(style or (), workspace, out, view, compute), json, quiet)
 
 
 @app.command()
@@ -168,6 +217,8 @@ def render_path(
     out: p.Out,
     look: p.Look = None,
     photo: Annotated[bool, typer.Option("--photo", help="The scene in its own colours.")] = False,
+    fade_to: p.FadeTo = None,
+    fade_to_photo: p.FadeToPhoto = False,
     decode: p.Decode = False,
     path: p.CameraPath = RenderOptions.path,
     frames: p.Frames = None,
@@ -184,7 +235,9 @@ def render_path(
     """Render a look along a camera path."""
 
     def job() -> Record:
-        options = RenderOptions(look, photo, decode, path, frames, p.parse_size(size), fps)
+        options = RenderOptions(
+            look, photo, decode, path, frames, p.parse_size(size), fps, fade_to, fade_to_photo
+        )
         return api.render_path(out, workspace, options, Compute(device, encoder, weights), force)
 
     _perform_render(job, out, json, quiet)

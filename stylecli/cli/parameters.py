@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from stylecli import options
+from stylecli import limits, options
 from stylecli.errors import UsageError
 
 _COMMON = "Common options"
+_CONTROLS = "Controls"
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:
@@ -70,12 +71,60 @@ MaxPoints = Annotated[
     ),
 ]
 
-Style = Annotated[str, Option(metavar="FILE|NAME", help="A painting, or a bundled style's name.")]
+Style = Annotated[
+    list[str],
+    Option(metavar="FILE|NAME", help="A painting, or a bundled style's name. Repeat it to blend."),
+]
 Name = Annotated[
     str | None, Option(metavar="LOOK", help="The look's name.", show_default="the style's")
 ]
 Method = Annotated[options.Method, Option(help="How the style is transferred.")]
-Quality = Annotated[options.Quality, Option(help="draft is one pass of the trained decoder.")]
+Quality = Annotated[
+    options.Quality,
+    Option(help="draft takes seconds. standard and best add brushwork, in minutes on a CPU."),
+]
+Strength = Annotated[float, Option(help="From 0, the photo, to 1.", rich_help_panel=_CONTROLS)]
+StrokeSize = Annotated[
+    float, Option(help="From {} to {}.".format(*limits.STROKE_SIZE), rich_help_panel=_CONTROLS)
+]
+KeepColors = Annotated[
+    bool,
+    Option("--keep-colors", help="Strokes in the scene's own colours.", rich_help_panel=_CONTROLS),
+]
+Blend = Annotated[
+    list[float] | None,
+    Option(metavar="WEIGHT", help="One for each --style, in order.", rich_help_panel=_CONTROLS),
+]
+Region = Annotated[
+    str | None,
+    Option(
+        metavar="|".join([*options.NAMED_REGIONS, "MASK"]),
+        help="Paint only this. A mask is white on black, drawn over one photo.",
+        rich_help_panel=_CONTROLS,
+    ),
+]
+RegionPhoto = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The photo that the mask was drawn over.",
+        show_default="the one in the mask's file name",
+        rich_help_panel=_CONTROLS,
+    ),
+]
+Spare = Annotated[
+    bool, Option("--spare", help="Paint all but the region.", rich_help_panel=_CONTROLS)
+]
+Over = Annotated[
+    str | None,
+    Option(
+        metavar="LOOK",
+        help="What shows outside the region, and through a strength below 1.",
+        show_default="the photo",
+        rich_help_panel=_CONTROLS,
+    ),
+]
+Seed = Annotated[int, Option(help="Another gives other strokes.", rich_help_panel=_CONTROLS)]
 
 Out = Annotated[
     str, Option("--out", "-o", metavar="FILE.mp4|DIR/|-", help="A video, PNG frames, or stdout.")
@@ -86,6 +135,8 @@ Look = Annotated[
 Decode = Annotated[
     bool, Option("--decode", help="Decode every frame from features, as the paper does. Slower.")
 ]
+FadeTo = Annotated[str | None, Option(metavar="LOOK", help="Fade to this look along the path.")]
+FadeToPhoto = Annotated[bool, Option("--fade-to-photo", help="Fade to the scene's own colours.")]
 CameraPath = Annotated[
     str, Option("--path", metavar="|".join(options.PATHS), help="The cameras to render.")
 ]

@@ -53,7 +53,8 @@ def show_info(result: Record) -> None:
     )
     for name, look in result["looks"].items():
         newest = " (newest)" if name == result["newest_look"] else ""
-        rows.append([f"look {name}{newest}", look["status"], f"{look['quality']}, {look['style']}"])
+        about = ", ".join([look["quality"], *look["styles"]])
+        rows.append([f"look {name}{newest}", look["status"], about])
     _table(result["path"], ["", "status", ""], rows)
 
 

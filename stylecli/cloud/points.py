@@ -42,6 +42,14 @@ class Cloud:
         return Cloud(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
 
 
+def nearest(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted position, the index of a known one at most twice as far as the nearest."""
+    from scipy.spatial import KDTree  # slow to import, and rendering does without it
+
+    tree = KDTree(known, balanced_tree=False, compact_nodes=False)
+    return tree.query(wanted, eps=1.0, workers=-1)[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """A photo whose pixels and depth are loaded when they are needed."""

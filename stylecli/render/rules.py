@@ -51,3 +51,13 @@ class RenderMap(Protocol):
 
 class Splatter(Protocol):
     def map(self, camera: Camera) -> RenderMap: ...
+
+
+def point_means(
+    view: RenderMap, picture: np.ndarray, least: float = 0.02
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The visible points, their means of an (H, W, C) picture, and the pixels that each fills."""
+    index, sums = view.gather(packed(picture))
+    seen = np.flatnonzero(sums[:, -1] > least)
+    sums = sums.take(seen, axis=0)
+    return index[seen], sums[:, : picture.shape[2]] / sums[:, -1:], sums[:, -1]

@@ -7,7 +7,7 @@ from pathlib import Path
 from stylecli import __version__, progress
 from stylecli.files import digest, whole_file
 from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
-from stylecli.stages.looks import compute_for, current_look, read_look
+from stylecli.stages.looks import compute_for, current_look, paintings_of, read_look
 from stylecli.stages.stylize import weights_digest
 from stylecli.workspace import Record, Workspace
 
@@ -52,7 +52,7 @@ def _measure(space: Workspace, name: str, compute: Compute) -> Record:
     judge = Encoder(compute.encoder, device, LAST_LAYER, exact=True)
     cloud, look = read_cloud(space), read_look(space, name)
     splatter, colours = make_splatter(cloud.xyz, cloud.spacing, device.type), packed(cloud.rgb)
-    style, photo = describe(look["painting"], judge), protocol.drawing(colours, device)
+    style, photo = describe(paintings_of(look), judge), protocol.drawing(colours, device)
     drawings: dict[str, protocol.Drawing] = {
         "look": protocol.drawing(packed(look["rgb"]), device),
         "photo": photo,
@@ -61,7 +61,7 @@ def _measure(space: Workspace, name: str, compute: Compute) -> Record:
     found = protocol.measure_videos(splatter, used_cameras(space), drawings, style, judge)
     results = found.pop("look") | {"baselines": found}
     if views := [view for view in read_views(space) if view.held_out]:
-        shots = Shots(space, None, RenderOptions(photo=True, path="holdout"), compute)
+        shots = Shots(space, [None], RenderOptions(photo=True, path="holdout"), compute)
         pairs = zip(shots.frames(), (read_photo(space, view) for view in views), strict=True)
         results["holdout"] = protocol.measure_holdout(pairs, judge)
     return results

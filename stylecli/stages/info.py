@@ -24,7 +24,7 @@ def info(workspace: str | Path = DEFAULT_WORKSPACE) -> Record:
             "points": manifest.get("cloud", {}).get("points"),
         },
         "looks": {
-            name: {"status": space.look_status(name), "style": look["style"], **look["options"]}
+            name: {"status": space.look_status(name), "styles": look["styles"], **look["options"]}
             for name, look in manifest["looks"].items()
         },
         "newest_look": next(reversed(manifest["looks"]), None),

@@ -1,12 +1,12 @@
 """Naming looks, and finding the one that a command means."""
 
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stylecli.errors import StyleError, UsageError
-from stylecli.options import Compute
+from stylecli.options import Compute, StylizeOptions
 from stylecli.stages.build_cloud import ensure_cloud
 from stylecli.workspace import Workspace
 
@@ -25,21 +25,44 @@ def check_name(name: str) -> None:
         )
 
 
-def name_look(space: Workspace, wanted: str | None, painting: Path, content: str) -> str:
-    """The user's name, or the file's. Another painting's look of that name is not replaced."""
+def name_look(space: Workspace, options: StylizeOptions, files: list[Path], content: str) -> str:
+    """The user's name, or the files'. Another painting's look of that name is not replaced."""
     # Some file systems do not tell upper case from lower.
     known = {name.casefold(): name for name in space.manifest["looks"]}
-    if wanted:
-        return known.get(wanted.casefold(), wanted)
-    name = stem = _UNSAFE.sub("_", painting.stem)[: _LONGEST_NAME - 4]
+    if options.name:
+        return known.get(options.name.casefold(), options.name)
+    stem = "+".join([*filter(None, [options.over]), *(file.stem for file in files)])
+    if options.region:
+        stem += f"-{'except-' * options.spare}{Path(options.region).stem}"
+    name = stem = _UNSAFE.sub("_", stem)[: _LONGEST_NAME - 4]
     number = 1
     while name.casefold() in known:
-        record = space.manifest["looks"][known[name.casefold()]]
-        if record["painting"] == content or record["style"] == str(painting.resolve()):
-            return known[name.casefold()]
+        record = space.manifest["looks"][taken := known[name.casefold()]]
+        same = record["paintings"] == content or record["styles"] == resolved(files)
+        if same and taken != options.over:
+            return taken
         number += 1
         name = f"{stem}-{number}"
     return name
+
+
+def resolved(files: list[Path]) -> list[str]:
+    return [str(file.resolve()) for file in files]
+
+
+def look_options(space: Workspace, name: str) -> StylizeOptions:
+    stored = space.manifest["looks"][name]["options"]
+    return StylizeOptions(name, **stored | {"blend": tuple(stored["blend"])})
+
+
+def refuse_decoding(options: StylizeOptions) -> None:
+    if not options.decodable:
+        raise StyleError(
+            f"The look {options.name or 'asked for'} exists only as point colours, "
+            "so it cannot be decoded.",
+            "Leave --decode out, or use a look made with --quality draft and no --strength, "
+            "--keep-colors or --region.",
+        )
 
 
 def current_look(space: Workspace, name: str | None) -> str:
@@ -66,8 +89,13 @@ def current_look(space: Workspace, name: str | None) -> str:
 
 
 def read_look(space: Workspace, name: str) -> "dict[str, np.ndarray]":
-    """`rgb`, the points' colours; and `painting`, so that the user's file is not needed again."""
+    """`rgb` has the points' colours. docs/workspace.md lists the rest."""
     return space.read_arrays(space.look_file(name), *_stylize_words(space, name))
+
+
+def paintings_of(look: "dict[str, np.ndarray]") -> "list[tuple[np.ndarray, float]]":
+    """Each with its share. A look keeps them, so that the user's files are not needed again."""
+    return [(look[f"painting_{k}"], float(share)) for k, share in enumerate(look["shares"])]
 
 
 def compute_for(space: Workspace, name: str, compute: Compute) -> Compute:
@@ -78,6 +106,10 @@ def compute_for(space: Workspace, name: str, compute: Compute) -> Compute:
 
 def _stylize_words(space: Workspace, name: str) -> list[str]:
     record = space.manifest["looks"][name]
-    weights = ["--weights", record["weights_file"]] if record["weights_file"] else []
-    quality = ["--quality", record["options"]["quality"]]
-    return ["stylize", "--style", record["style"], f"--name={name}", *quality, *weights]
+    words = ["stylize", *(f"--style={style}" for style in record["styles"])]
+    for option, value in asdict(look_options(space, name)).items():
+        flag = f"--{option.replace('_', '-')}"
+        if value != getattr(StylizeOptions, option):
+            values = value if isinstance(value, tuple) else [value]
+            words += [flag if value is True else f"{flag}={each}" for each in values]
+    return words + ([f"--weights={record['weights_file']}"] if record["weights_file"] else [])

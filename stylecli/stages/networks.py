@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from stylecli.cloud.points import Cloud
 from stylecli.devices import resolve_device
 from stylecli.errors import StyleError
@@ -13,7 +11,7 @@ from stylecli.stages.stored import read_sources, used_cameras
 from stylecli.style.encoder import Encoder
 from stylecli.style.features import PAINTED_PIXELS, PointFeatures, back_project
 from stylecli.style.model import StyleModel
-from stylecli.style.painter import Painter, describe
+from stylecli.style.painter import Painter
 from stylecli.workspace import Workspace, write_arrays
 
 
@@ -34,6 +32,6 @@ class Networks:
         write_arrays(workspace.features_file, key=key, **vars(features))
         return features
 
-    def painter(self, workspace: Workspace, cloud: Cloud, painting: np.ndarray) -> Painter:
-        features, style = self.features(workspace, cloud), describe(painting, self.encoder)
-        return Painter(cloud, features, used_cameras(workspace), self.model, style)
+    def painter(self, workspace: Workspace, cloud: Cloud, stroke_size: float = 1.0) -> Painter:
+        features, cameras = self.features(workspace, cloud), used_cameras(workspace)
+        return Painter(cloud, features, cameras, self.model, self.encoder, stroke_size)

@@ -11,7 +11,7 @@ from stylecli.errors import UsageError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
 from stylecli.stages.build_cloud import ensure_cloud
-from stylecli.stages.looks import compute_for, current_look
+from stylecli.stages.looks import compute_for, current_look, look_options, refuse_decoding
 from stylecli.stages.stylize import weights_digest
 from stylecli.workspace import Record, Workspace
 
@@ -54,12 +54,18 @@ def render_path(
     output = Output.parse(out, options)
     with Workspace(Path(workspace)).locked() as space:
         look = None if options.photo else current_look(space, options.look)
+        looks = [look]  # a second is faded to; None is the photo
+        if options.fade_to or options.fade_to_photo:
+            looks.append(options.fade_to and current_look(space, options.fade_to))
         ensure_cloud(space)
-        subject = space.manifest["looks"][look] if look else space.manifest["cloud"]
-        if look:
+        if look and options.decode:
+            refuse_decoding(look_options(space, look))
             compute = compute_for(space, look, compute)
         key = digest(
-            subject["result"],
+            [
+                (space.manifest["looks"][k] if k else space.manifest["cloud"])["result"]
+                for k in looks
+            ],
             space.preprocessed()["result"],
             asdict(options) | {"look": look},
             options.decode and weights_digest(compute),
@@ -73,7 +79,7 @@ def render_path(
         else:
             from stylecli.stages.shots import Shots
 
-            shots = Shots(space, look, options, compute)
+            shots = Shots(space, looks, options, compute)
             summary = {"look": look, "frames": len(shots.cameras), "size": list(shots.size)}
             if files := _write(shots, output, options.fps, ours):
                 digests = {file.name: file_digest(file) for file in files}

@@ -13,17 +13,17 @@ from stylecli.options import (
     StylizeOptions,
 )
 from stylecli.stages.build_cloud import build_cloud
-from stylecli.stages.looks import check_name
+from stylecli.stages.looks import check_name, refuse_decoding
 from stylecli.stages.preprocess import preprocess
 from stylecli.stages.render_path import Output, render_path
 from stylecli.stages.stylize import read_painting, stylize, weights_digest
-from stylecli.style.library import find_style
+from stylecli.style.library import Styles, find_styles
 from stylecli.workspace import Record
 
 
 def run(
     source: str | Path,
-    style: str | Path,
+    style: Styles,
     out: str | Path,
     workspace: str | Path = DEFAULT_WORKSPACE,
     *,
@@ -36,7 +36,12 @@ def run(
     # What the later stages would refuse is refused before the long first one.
     Output.parse(out, video)
     discover(Path(source))
-    read_painting(find_style(style))
+    files = find_styles(style)
+    look.shares(len(files))
+    for file in files:
+        read_painting(file)
+    if video.decode:
+        refuse_decoding(look)
     weights_digest(compute)
     if look.name is not None:
         check_name(look.name)

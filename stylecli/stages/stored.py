@@ -44,6 +44,17 @@ def read_views(workspace: Workspace) -> list[View]:
         raise workspace.damaged(workspace.views_file, *remake) from error
 
 
+def find_view(workspace: Workspace, name: str) -> View:
+    """By a photo's name, with or without its folder and ending."""
+    views = {view.name: view for view in read_views(workspace)}
+    if found := views.get(name) or views.get(Path(name).stem):
+        return found
+    raise StyleError(
+        f"No photo named {name} is in the scene.",
+        f"Use the name of a picture in {workspace.image_file(name).parent}.",
+    )
+
+
 def used_cameras(workspace: Workspace) -> list[Camera]:
     return [view.camera for view in read_views(workspace) if not view.held_out]
 

@@ -1,15 +1,15 @@
 """`stylize`: paint the cloud in a painting's style, and keep the result as a look."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stylecli import progress
-from stylecli.errors import StyleError
+from stylecli.errors import StyleError, UsageError
 from stylecli.files import digest, file_digest
-from stylecli.options import DEFAULT_WORKSPACE, Compute, StylizeOptions
-from stylecli.stages.build_cloud import ensure_cloud
-from stylecli.stages.looks import check_name, name_look
-from stylecli.style.library import find_style
+from stylecli.options import DEFAULT_WORKSPACE, NAMED_REGIONS, Compute, StylizeOptions
+from stylecli.stages.looks import check_name, current_look, name_look, resolved
+from stylecli.style.library import Styles, find_styles
 from stylecli.workspace import Record, Workspace, write_arrays
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _KEPT_PAINTING_PX = 1024
 
 
 def stylize(
-    style: str | Path,
+    style: Styles,
     workspace: str | Path = DEFAULT_WORKSPACE,
     options: StylizeOptions = StylizeOptions(),
     compute: Compute = Compute(),
@@ -27,35 +27,69 @@ def stylize(
 ) -> Record:
     if options.name is not None:
         check_name(options.name)
-    file = find_style(style)
-    wanted: Record = {
-        "painting": file_digest(file),
-        "weights": weights_digest(compute),
-        "options": {"method": options.method, "quality": options.quality},
-    }
+    files = find_styles(style)
+    shares = options.shares(len(files))
+    paintings = digest([file_digest(file) for file in files])
+    brush = (options.quality, float(options.stroke_size), options.keep_colors, options.seed)
+    # All that the strokes depend on. Where and how strongly they show is quick to change.
+    strokes = digest(paintings, shares, weights_digest(compute), options.method, brush)
+    where = (_region_identity(options), options.region_photo, options.spare)
     with Workspace(Path(workspace)).locked() as space:
         space.preprocessed()
         looks = space.manifest["looks"]
-        name = name_look(space, options.name, file, wanted["painting"])
-        current = space.look_status(name) == "current" and wanted.items() <= looks[name].items()
-        if skipped := current and not force:
+        name = name_look(space, options, files, paintings)
+        if name == options.over:
+            raise UsageError(f"The look {name} cannot lie over itself.", "Give it another --name.")
+        under = options.over and looks[current_look(space, options.over)]["result"]
+        recipe = digest(strokes, float(options.strength), where, under)
+        current = space.look_status(name) == "current" and looks[name]["recipe"] == recipe
+        picture = space.comparison_file(name)
+        if skipped := current and picture.exists() and not force:
             progress.log.info(f"The look {name} is up to date.")
         else:
-            colours, painting = _paint(space, file, compute)
+            read = list(zip(map(read_painting, files), shares, strict=True))
+
+            from stylecli.stages.painting import make_look, write_comparison
+
+            arrays = make_look(space, read, options, compute, strokes, reuse=not force)
             if name in looks:  # a kill must not leave the old record on the new file
                 looks[name]["input"] = None
                 space.save()
-            write_arrays(space.look_file(name), rgb=colours, painting=painting)
+            write_arrays(space.look_file(name), **arrays)
+            write_comparison(space, arrays["rgb"], name)
         cloud = space.manifest["cloud"]["result"]
         looks.pop(name, None)  # the last in the manifest is the newest
-        looks[name] = wanted | {
+        looks[name] = {
             "input": cloud,
-            "result": digest(wanted, cloud),
-            "style": str(file.resolve()),
+            "result": digest(recipe, cloud),
+            "recipe": recipe,
+            "strokes": strokes,
+            "paintings": paintings,
+            "styles": resolved(files),
+            "options": _recorded(options),
             "weights_file": compute.weights and str(compute.weights.resolve()),
         }
         space.save()
-    return {"path": str(space.look_file(name)), "skipped": skipped, "look": name}
+    progress.log.info(f"Before and after: {picture}")
+    path = str(space.look_file(name))
+    return {"path": path, "skipped": skipped, "look": name, "picture": str(picture)}
+
+
+def _recorded(options: StylizeOptions) -> Record:
+    if options.mask_file:
+        options = replace(options, region=str(options.mask_file.resolve()))
+    return {key: value for key, value in asdict(options).items() if key != "name"}
+
+
+def _region_identity(options: StylizeOptions) -> str | None:
+    if not (mask := options.mask_file):
+        return options.region
+    if not mask.is_file():
+        raise StyleError(
+            f"--region {mask} is neither a file nor a known region.",
+            f"Name a mask's file, or one of: {', '.join(NAMED_REGIONS)}.",
+        )
+    return digest(file_digest(mask), mask.stem)  # its name says which photo it is for
 
 
 def weights_digest(compute: Compute) -> str:
@@ -71,19 +105,3 @@ def read_painting(file: Path) -> "np.ndarray":
     from stylecli.pictures import read_picture
 
     return read_picture(file, _KEPT_PAINTING_PX)
-
-
-def _paint(space: Workspace, file: Path, compute: Compute) -> "tuple[np.ndarray, np.ndarray]":
-    painting = read_painting(file)
-
-    from stylecli.geometry.paths import viewpoints
-    from stylecli.pictures import to_bytes
-    from stylecli.stages.networks import Networks
-    from stylecli.stages.stored import read_cloud, used_cameras
-    from stylecli.style.baking import bake
-
-    networks = Networks(compute)
-    ensure_cloud(space)
-    cloud = read_cloud(space)
-    painter = networks.painter(space, cloud, painting)
-    return to_bytes(bake(cloud, painter, viewpoints(used_cameras(space)))), painting

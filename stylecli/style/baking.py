@@ -5,13 +5,12 @@ import heapq
 import numpy as np
 from PIL import Image
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from stylecli import progress
-from stylecli.cloud.points import Cloud
+from stylecli.cloud.points import Cloud, nearest
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
-from stylecli.render.rules import RenderMap, Splatter, packed
+from stylecli.render.rules import RenderMap, Splatter, point_means
 from stylecli.style.painter import Painter
 
 _BORDER = 0.12  # of the short side, over which a view's claim fades out
@@ -39,14 +38,6 @@ def _claims(view: RenderMap, camera: Camera) -> np.ndarray:
     return fade * np.float32(camera.mean_focal_px / max(camera.size)) / (view.depth * handicap)
 
 
-def _means(view: RenderMap, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The visible points, their means of an (H, W, C) picture, and the pixels that each fills."""
-    index, sums = view.gather(packed(picture))
-    seen = np.flatnonzero(sums[:, -1] > 0.02)
-    sums = sums.take(seen, axis=0)
-    return index[seen], sums[:, : picture.shape[2]] / sums[:, -1:], sums[:, -1]
-
-
 def _share(claim: np.ndarray, held: np.ndarray) -> np.ndarray:
     low, high = _TAKE_OVER
     return np.clip((claim / (held + np.float32(1e-12)) - low) / (high - low), 0, 1)
@@ -58,7 +49,7 @@ def _covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> li
     for camera in cameras:
         small = camera.scaled((_SURVEY_PIXELS / camera.pixels) ** 0.5)
         view = splatter.map(small)
-        index, claim, pixels = _means(view, _claims(view, small)[..., None])
+        index, claim, pixels = point_means(view, _claims(view, small)[..., None])
         surveys.append((index, claim[:, 0], pixels / _SURVEY_PIXELS))
     held, best = np.zeros(count, np.float32), np.zeros(count, np.float32)
     for index, claim, _ in surveys:
@@ -86,8 +77,7 @@ def bake(cloud: Cloud, painter: Painter, cameras: list[Camera]) -> np.ndarray:
         sky, sky_held = _baked(len(cloud), painter.only(cloud.sky), cameras, "Painting the sky")
         colours[sky_held > 0], held[cloud.sky] = sky[sky_held > 0], sky_held[cloud.sky]
     painted, bare = np.flatnonzero(held)[::5], np.flatnonzero(held == 0)
-    tree = KDTree(cloud.xyz[painted], balanced_tree=False, compact_nodes=False)
-    colours[bare] = colours[painted[tree.query(cloud.xyz[bare], eps=1.0, workers=-1)[1]]]
+    colours[bare] = colours[painted[nearest(cloud.xyz[painted], cloud.xyz[bare])]]
     return colours
 
 
@@ -98,7 +88,9 @@ def _baked(
     colours, held = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
     for camera in progress.track(_covering_views(painter.anchors, count, cameras), title):
         view = painter.splatter.map(camera)
-        index, means, _ = _means(view, np.dstack([painter.paint(camera), _claims(view, camera)]))
+        index, means, _ = point_means(
+            view, np.dstack([painter.paint(camera), _claims(view, camera)])
+        )
         share = _share(means[:, 3], held[index])
         taken = np.flatnonzero(share)
         index, means, share = index[taken], means[taken], share[taken]

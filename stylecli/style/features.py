@@ -29,11 +29,10 @@ class PointFeatures:
     values: np.ndarray  # (A, C) float16: compressed relu3_1, then grain
 
 
-def painted_view(camera: Camera) -> Camera:
-    """The camera at the size at which the networks see it."""
-    scale = (PAINTED_PIXELS / camera.pixels) ** 0.5
-    smallest = 4 * SIZE_STEP_PX / min(camera.size)
-    return camera.scaled(max(min(scale, 1.0), smallest), SIZE_STEP_PX)
+def painted_view(camera: Camera, stroke_size: float = 1.0) -> Camera:
+    """The camera at the size at which the networks see it. Fewer pixels make larger marks."""
+    scale = min((PAINTED_PIXELS / camera.pixels) ** 0.5, 1.0) / stroke_size**0.5
+    return camera.scaled(max(scale, 4 * SIZE_STEP_PX / min(camera.size)), SIZE_STEP_PX)
 
 
 @torch.no_grad()

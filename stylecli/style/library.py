@@ -1,6 +1,7 @@
 """The bundled paintings, and finding the one that the user means."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from stylecli.errors import StyleError
@@ -9,6 +10,8 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the checkout's `assets` inside the package.
 FOLDER = (_PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent) / "assets" / "styles"
 
+Styles = str | Path | Sequence[str | Path]
+
 
 def bundled_styles() -> list[dict[str, str]]:
     credits = json.loads((FOLDER / "credits.json").read_bytes())
@@ -16,6 +19,10 @@ def bundled_styles() -> list[dict[str, str]]:
         {"name": name, **credit, "path": str(FOLDER / f"{name}.jpg")}
         for name, credit in credits.items()
     ]
+
+
+def find_styles(styles: Styles) -> list[Path]:
+    return [find_style(s) for s in ([styles] if isinstance(styles, str | Path) else styles)]
 
 
 def find_style(style: str | Path) -> Path:

@@ -1,4 +1,4 @@
-"""Losses on VGG activations, shared by training and evaluation. Each gives one value a picture."""
+"""Losses for training, refinement and evaluation. Each gives one value a picture."""
 
 import torch
 import torch.nn.functional as F
@@ -14,14 +14,19 @@ _TONE_PX = 8
 
 def moment_distances(maps: dict[str, Tensor], style: Style) -> Tensor:
     """(12, B): how far each layer's means, deviations and covariances are from the painting's."""
-    distances = []
-    for name in STYLE_LAYERS:
-        ours, theirs = Moments.of(inner_rows(maps[name])), style.layers[name]
-        for moment in ("mean", "deviation", "covariance"):
-            a, b = getattr(ours, moment).flatten(1), getattr(theirs, moment).flatten(1)
-            # Relative, and the 1 keeps a nearly blank painting from outweighing the others.
-            distances.append((a - b).norm(dim=1) / (b.norm(dim=1) + 1))
-    return torch.stack(distances)
+    return torch.cat(
+        [moment_gaps(Moments.of(inner_rows(maps[k])), style.layers[k]) for k in STYLE_LAYERS]
+    )
+
+
+def moment_gaps(ours: Moments, theirs: Moments) -> Tensor:
+    """(3, B), for one layer."""
+    gaps = []
+    for moment in ("mean", "deviation", "covariance"):
+        a, b = getattr(ours, moment).flatten(1), getattr(theirs, moment).flatten(1)
+        # Relative, and the 1 keeps a nearly blank painting from outweighing the others.
+        gaps.append((a - b).norm(dim=1) / (b.norm(dim=1) + 1))
+    return torch.stack(gaps)
 
 
 def content_loss(activations: Tensor, photo_activations: Tensor) -> Tensor:
@@ -50,13 +55,20 @@ def _whitened(colours: Tensor, moments: Moments) -> Tensor:
 
 
 def palette_loss(pictures: Tensor, style: Style, generator: torch.Generator) -> Tensor:
-    """Sliced Wasserstein distance between the colours and the painting's."""
-    directions = F.normalize(torch.randn(3, 16, generator=generator), dim=0).to(pictures.device)
+    return sliced_distance(sampled(rows(pictures)), style.colour_samples, style.colour, generator)
+
+
+def sliced_distance(
+    colours: Tensor, palette: Tensor, spread: Moments, generator: torch.Generator
+) -> Tensor:
+    """Sliced Wasserstein distance from (B, N, 3) colours to a painting's (B, M, 3)."""
+    directions = F.normalize(torch.randn(3, 16, generator=generator), dim=0).to(colours.device)
     ours, theirs = (
-        (_whitened(colours, style.colour) @ directions).sort(1).values
-        for colours in (sampled(rows(pictures)), style.colour_samples)
+        (_whitened(c, spread) @ directions).mT.contiguous().sort().values
+        for c in (colours, palette)
     )
-    return ((ours - theirs).square().mean((1, 2)) + 1e-6).sqrt()
+    ranks = (torch.arange(ours.shape[2], device=ours.device) * theirs.shape[2]) // ours.shape[2]
+    return ((ours - theirs[..., ranks]).square().mean((1, 2)) + 1e-6).sqrt()
 
 
 def tone_loss(pictures: Tensor, photos: Tensor, style: Style) -> Tensor:

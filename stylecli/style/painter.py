@@ -15,20 +15,28 @@ from stylecli.render.holes import draw_whole
 from stylecli.render.rules import packed
 from stylecli.style.encoder import Encoder
 from stylecli.style.features import PointFeatures, painted_view
-from stylecli.style.model import CELL_PX, StyleModel
+from stylecli.style.model import CELL_PX, Brush, StyleModel
 from stylecli.style.statistics import Style, rows, sampled
+
+Paintings = list[tuple[np.ndarray, float]]  # (H, W, 3) uint8 pictures, each with its share
 
 _PAINTING_PIXELS = 480 * 360
 _STATISTICS_VIEWS = 12
 
 
-def describe(painting: np.ndarray, encoder: Encoder) -> Style:
-    picture = with_area(painting, _PAINTING_PIXELS, min_side=64)
-    return Style.of(to_batch(picture, encoder.device), encoder)
+def describe(paintings: Paintings, encoder: Encoder) -> Style:
+    pictures = (with_area(painting, _PAINTING_PIXELS, min_side=64) for painting, _ in paintings)
+    styles = [Style.of(to_batch(picture, encoder.device), encoder) for picture in pictures]
+    return Style.mixed(styles, [share for _, share in paintings])
 
 
 class Painter:
-    """One transformation serves the whole cloud, so every view of a surface gets the same one."""
+    """One transformation serves the whole cloud, so every view of a surface gets the same one.
+
+    `in_style` chooses it.
+    """
+
+    _brush: Brush
 
     def __init__(
         self,
@@ -36,9 +44,11 @@ class Painter:
         features: PointFeatures,
         cameras: list[Camera],
         model: StyleModel,
-        style: Style,
+        encoder: Encoder,
+        stroke_size: float,
     ) -> None:
-        self._model, self._device = model, style.colour.mean.device
+        self._model, self._encoder, self._device = model, encoder, encoder.device
+        self._stroke_size = stroke_size
         self._cloud, self._features = cloud, features
         self._show(np.ones(len(cloud), bool))
         self._colours = packed(cloud.rgb)
@@ -46,8 +56,13 @@ class Painter:
         # The scene's statistics are those of what the photos show. Counted by points, a surface
         # that many photos saw in slivers, or a hidden one, would outweigh the subject.
         spread = cameras[:: -(-len(cameras) // _STATISTICS_VIEWS)]
-        seen = torch.cat([sampled(rows(self._cells(painted_view(c))), 4096) for c in spread], dim=1)
-        self._brush = model.brush(seen[..., :-3], seen[..., -3:], style)
+        samples = [sampled(rows(self._cells(painted_view(c))), 4096) for c in spread]
+        self._seen = torch.cat(samples, dim=1)
+
+    def in_style(self, paintings: Paintings) -> "Painter":
+        other, style = copy.copy(self), describe(paintings, self._encoder)
+        other._brush = self._model.brush(self._seen[..., :-3], self._seen[..., -3:], style)
+        return other
 
     def _show(self, mask: np.ndarray) -> None:
         """A point with no spacing is not drawn, and all points keep their numbers."""
@@ -69,7 +84,7 @@ class Painter:
     @torch.no_grad()
     def paint(self, camera: Camera) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
-        view = painted_view(camera)
+        view = painted_view(camera, self._stroke_size)
         colours = to_batch(draw_whole(self.splatter, view, self._colours)[..., :3], self._device)
         painted = self._model.paint(self._cells(view)[:, :-3], colours, self._brush)
         return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))

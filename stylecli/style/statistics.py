@@ -1,6 +1,7 @@
 """Means and covariances of features: all that the feed-forward model knows of a style."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
@@ -38,6 +39,14 @@ class Moments:
     def stack(parts: list["Moments"]) -> "Moments":
         return Moments(torch.cat([p.mean for p in parts]), torch.cat([p.covariance for p in parts]))
 
+    def mixed(self, shares: list[float]) -> "Moments":
+        """Of the batch's samples poured together, in shares that sum to 1."""
+        weights = self.mean.new_tensor(shares)[:, None]
+        mean = (weights * self.mean).sum(0, keepdim=True)
+        apart = self.mean - mean
+        within = (weights[..., None] * self.covariance).sum(0, keepdim=True)
+        return Moments(mean, within + (weights * apart).T @ apart)
+
     @property
     def deviation(self) -> Tensor:
         return self.covariance.diagonal(dim1=1, dim2=2).clamp_min(1e-8).sqrt()
@@ -71,6 +80,25 @@ class Style:
             torch.cat([s.feature_samples for s in styles]),
             torch.cat([s.colour_samples for s in styles]),
         )
+
+    @staticmethod
+    def mixed(styles: list["Style"], shares: list[float]) -> "Style":
+        """One style, as of a picture that has those shares of each."""
+        every = Style.stack(styles)
+        return Style(
+            {name: moments.mixed(shares) for name, moments in every.layers.items()},
+            every.colour.mixed(shares),
+            poured([style.feature_samples for style in styles], shares, SAMPLE_COUNT),
+            poured([style.colour_samples for style in styles], shares, SAMPLE_COUNT),
+        )
+
+
+def poured(parts: list[Tensor], shares: list[float], count: int) -> Tensor:
+    """`count` samples, drawn from several (B, N, C) sets in shares that sum to 1."""
+    ends = [round(count * total) for total in accumulate(shares, initial=0.0)]
+    return torch.cat(
+        [sampled(p, b - a) for p, (a, b) in zip(parts, pairwise(ends), strict=True)], 1
+    )
 
 
 def sampled(samples: Tensor, count: int = SAMPLE_COUNT) -> Tensor:
