@@ -6,7 +6,7 @@ threads. So numba starts no thread pool that could fight torch's.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,7 +15,6 @@ from stylecli.files import digest, file_digest
 
 # Kernels keep to single precision, which doubles what a vector instruction does.
 f32: Any = np.float32
-F = TypeVar("F", bound=Callable[..., Any])
 
 # numba renews a cached kernel only when its own file changes, but kernels also compile in
 # constants and parts from these files.
@@ -30,13 +29,13 @@ _SHARED = (
 _EDITION = digest([file_digest(Path(__file__).parent / name) for name in _SHARED])[:8]
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiled on first use and cached on disk. Kernels must see no NaN or infinity."""
     function.__qualname__ += f"_{_EDITION}"  # names the cache's files
     compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
     return cast(F, compiler(function))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A small part of a kernel."""
     return cast(F, numba.njit(inline="always", fastmath=True, error_model="numpy")(function))

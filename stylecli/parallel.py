@@ -4,12 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from stylecli import progress
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Each worker holds a photo's working memory, so more than this costs more than it gains.
 MAX_WORKERS = 16
@@ -21,7 +17,7 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def threaded(work: Callable[[T], R], items: Collection[T], title: str | None) -> Iterator[R]:
+def threaded[T, R](work: Callable[[T], R], items: Collection[T], title: str | None) -> Iterator[R]:
     """`map` over all cores, in order, with progress, and only a few results held at once."""
     workers = min(core_count(), MAX_WORKERS)
     pending: deque[Future[R]] = deque()

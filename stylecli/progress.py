@@ -4,11 +4,9 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
-Advance = Callable[[], None]
-Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+type Advance = Callable[[], None]
+type Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 log = logging.getLogger("stylecli")
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
@@ -29,7 +27,7 @@ def step(title: str | None, total: int | None = None) -> AbstractContextManager[
     return display(title, total) if display and title else nullcontext(lambda: None)
 
 
-def track(items: Collection[T], title: str) -> Iterator[T]:
+def track[T](items: Collection[T], title: str) -> Iterator[T]:
     with step(title, len(items)) as advance:
         for item in items:
             yield item
