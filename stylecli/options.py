@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from stylecli import limits
 from stylecli.errors import UsageError
@@ -10,6 +10,8 @@ from stylecli.errors import UsageError
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Method = Literal["linear"]
 Quality = Literal["draft", "standard", "best"]
+Renderer = Literal["tents", "discs", "pytorch3d"]
+Preset = Literal["default", "paper"]
 NAMED_REGIONS = ("near", "far", "sky")
 PATHS = ("tour", "holdout")
 DEFAULT_WORKSPACE = Path("workspace")
@@ -136,9 +138,11 @@ class RenderOptions:
     fps: int = 30
     fade_to: str | None = None
     fade_to_photo: bool = False
+    renderer: Renderer | None = None  # None: tents, or what a decoder was trained with
 
     def __post_init__(self) -> None:
         _one_of("--path", self.path, PATHS)
+        _one_of("--renderer", self.renderer or "tents", get_args(Renderer))
         _within("--frames", self.frames, *limits.FRAMES)
         _within("--fps", self.fps, 1, 240)
         for side in self.size or ():
@@ -155,17 +159,30 @@ class RenderOptions:
             )
 
 
+PRESET_VALUES = {
+    "default": {"steps": 10_000, "batch": 4, "crop": 128, "learning_rate": 1.5e-3},
+    "paper": {"steps": 100_000, "batch": 1, "crop": 256, "learning_rate": 1e-4},
+}
+OF_PRESET: Any = None  # stands for the preset's value, which takes its place at once
+
+
 @dataclass(frozen=True)
 class TrainOptions:
-    steps: int = 10_000
-    batch: int = 4
-    crop: int = 128
-    learning_rate: float = 1.5e-3
+    preset: Preset = "default"
+    steps: int = OF_PRESET
+    batch: int = OF_PRESET  # of each process
+    crop: int = OF_PRESET
+    learning_rate: float = OF_PRESET
     seed: int = 0
     save_every: int = 100
     minutes: float | None = None
+    compile: bool = False
 
     def __post_init__(self) -> None:
+        _one_of("--preset", self.preset, get_args(Preset))
+        for name, value in PRESET_VALUES[self.preset].items():
+            if getattr(self, name) is OF_PRESET:
+                object.__setattr__(self, name, value)
         _within("--steps", self.steps, 1, 100_000_000)
         _within("--batch", self.batch, 1, 1024)
         _within("--crop", self.crop, 32, 1024)

@@ -6,12 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
 from stylecli.errors import StyleError
-
-pillow_heif.register_heif_opener()
 
 
 def read_picture(path: Path, max_size: int | None = None, *, upright: bool = True) -> np.ndarray:
@@ -40,7 +37,7 @@ def _read(
     path: Path, convert: Callable[[Image.Image], Image.Image], max_size: int | None, upright: bool
 ) -> np.ndarray:
     try:
-        with Image.open(path) as stored:
+        with _opened(path) as stored:
             scale = min(1.0, max_size / max(stored.size)) if max_size else 1.0
             size = scaled_size(stored.size, scale)
             drafted = stored.draft(None, size)  # JPEG decodes faster at a reduced size
@@ -53,6 +50,16 @@ def _read(
             f"{path} cannot be read as a picture ({error}).",
             "Use a whole JPEG, PNG, WebP, TIFF or HEIC file.",
         ) from error
+
+
+def _opened(path: Path) -> Image.Image:
+    try:
+        return Image.open(path)
+    except Image.UnidentifiedImageError:
+        import pillow_heif  # late: most runs read no HEIC, and training machines may lack it
+
+        pillow_heif.register_heif_opener()
+        return Image.open(path)
 
 
 def _in_srgb(picture: Image.Image) -> Image.Image:

@@ -19,7 +19,7 @@ from stylecli.cli import parameters as p
 from stylecli.cli import tables
 from stylecli.cli.console import perform
 from stylecli.errors import UsageError
-from stylecli.options import DEFAULT_WORKSPACE, Device
+from stylecli.options import DEFAULT_WORKSPACE, OF_PRESET, Device, Preset, Renderer
 from stylecli.workspace import Record
 
 app = typer.Typer(
@@ -220,6 +220,10 @@ def render_path(
     fade_to: p.FadeTo = None,
     fade_to_photo: p.FadeToPhoto = False,
     decode: p.Decode = False,
+    renderer: Annotated[
+        Renderer | None,
+        typer.Option(help="discs are the paper's splats, and slow.", show_default="tents"),
+    ] = None,
     path: p.CameraPath = RenderOptions.path,
     frames: p.Frames = None,
     size: p.Size = None,
@@ -235,9 +239,8 @@ def render_path(
     """Render a look along a camera path."""
 
     def job() -> Record:
-        options = RenderOptions(
-            look, photo, decode, path, frames, p.parse_size(size), fps, fade_to, fade_to_photo
-        )
+        shot = (path, frames, p.parse_size(size), fps)
+        options = RenderOptions(look, photo, decode, *shot, fade_to, fade_to_photo, renderer)
         return api.render_path(out, workspace, options, Compute(device, encoder, weights), force)
 
     _perform_render(job, out, json, quiet)
@@ -277,25 +280,36 @@ def styles(json: p.Json = False) -> None:
 
 @app.command()
 def train(
-    photos: Annotated[Path, typer.Option(metavar="DIR", help="Photos to learn to paint.")],
     paintings: Annotated[Path, typer.Option(metavar="DIR", help="Paintings to learn from.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the run; repeat it to resume.")],
-    steps: Annotated[int, typer.Option(help="Steps in the whole run.")] = TrainOptions.steps,
-    batch: Annotated[int, typer.Option(help="Crops a step.")] = TrainOptions.batch,
-    crop: Annotated[int, typer.Option(metavar="PX", help="A crop's side.")] = TrainOptions.crop,
-    learning_rate: Annotated[float, typer.Option(help="At its peak.")] = TrainOptions.learning_rate,
+    photos: Annotated[Path | None, typer.Option(metavar="DIR", help="Photos to paint.")] = None,
+    scene: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="A workspace to paint. Repeat it.")
+    ] = None,
+    preset: Annotated[Preset, typer.Option(help="The model and its recipe.")] = "default",
+    steps: Annotated[int, p.of_preset("steps", "Steps in the whole run.")] = OF_PRESET,
+    batch: Annotated[int, p.of_preset("batch", "Crops a step, in each process.")] = OF_PRESET,
+    crop: Annotated[int, p.of_preset("crop", "A crop's side in pixels.")] = OF_PRESET,
+    learning_rate: Annotated[float, p.of_preset("learning_rate", "At its peak.")] = OF_PRESET,
     seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = TrainOptions.seed,
     save_every: Annotated[int, typer.Option(help="Steps a checkpoint.")] = TrainOptions.save_every,
     minutes: Annotated[float | None, typer.Option(help="Save and stop after this long.")] = None,
+    compiled: Annotated[
+        bool,
+        typer.Option("--compile", help="Faster steps after a slow start."),
+    ] = False,
+    weights: Annotated[Path | None, typer.Option(help="Weights to start from.")] = None,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
     json: p.Json = False,
     quiet: p.Quiet = False,
 ) -> None:
-    """Train the weights that `stylize` uses."""
+    """Train the weights that `stylize` uses. It also runs under torchrun."""
 
     def job() -> Record:
-        options = TrainOptions(steps, batch, crop, learning_rate, seed, save_every, minutes)
-        return api.train(photos, paintings, out, options, Compute(device, encoder))
+        sizes = (steps, batch, crop, learning_rate)
+        options = TrainOptions(preset, *sizes, seed, save_every, minutes, compiled)
+        compute = Compute(device, encoder, weights)
+        return api.train(photos, paintings, out, options, compute, scene or ())
 
     perform(job, json, quiet)

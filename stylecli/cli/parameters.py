@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -19,6 +19,11 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
         raise UsageError(f"--size {text} is not a size.", "Write it as 1920x1080.")
     return int(found[1]), int(found[2])
+
+
+def of_preset(name: str, text: str) -> Any:
+    values = (f"{preset}: {values[name]}" for preset, values in options.PRESET_VALUES.items())
+    return Option(help=text, show_default=", ".join(values))
 
 
 Workspace = Annotated[
@@ -47,7 +52,7 @@ Encoder = Annotated[
     Path | None,
     Option(
         envvar="STYLECLI_ENCODER",
-        help="VGG-16 as a safetensors file, in place of the download.",
+        help="The VGG as a safetensors file, in place of the download.",
         rich_help_panel=_COMMON,
     ),
 ]

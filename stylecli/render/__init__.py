@@ -1,8 +1,9 @@
-"""The splatter: fast kernels, their plain twin, and hole filling."""
+"""The splatter: fast kernels, their plain twin, the paper's discs, and hole filling."""
 
 import numpy as np
 
-from stylecli.render.rules import Splatter
+from stylecli.errors import StyleError
+from stylecli.render.rules import DISC_RULES, Projector, Splatter
 
 
 def make_splatter(xyz: np.ndarray, spacing: np.ndarray, device: str) -> Splatter:
@@ -14,3 +15,24 @@ def make_splatter(xyz: np.ndarray, spacing: np.ndarray, device: str) -> Splatter
     from stylecli.render.plain import PlainSplatter
 
     return PlainSplatter(xyz, spacing, device)
+
+
+def make_projector(xyz: np.ndarray, spacing: np.ndarray, device: str, renderer: str) -> Projector:
+    """For drawing only, by any of the renderers. Points with no spacing are left out."""
+    if renderer == "tents":
+        return make_splatter(xyz, spacing, device)
+    device = "cpu" if device == "mps" else device  # neither way of drawing discs runs there
+    if renderer == "discs":
+        from stylecli.render.discs import DiscSplatter
+
+        return DiscSplatter(xyz, spacing > 0, device)
+    try:
+        from stylecli.render.reference import ReferenceSplatter
+    except ImportError as error:
+        raise StyleError(
+            f"PyTorch3D cannot be imported ({error}).",
+            "Build it for your PyTorch with `pip install --no-build-isolation "
+            "git+https://github.com/facebookresearch/pytorch3d`, "
+            "or use --renderer discs, which draws the same picture.",
+        ) from error
+    return ReferenceSplatter(xyz, spacing > 0, device, DISC_RULES)

@@ -6,17 +6,17 @@ from stylecli.geometry.camera import Camera
 from stylecli.kernels import f32, kernel
 from stylecli.render.edges import soften_silhouettes, without_leaks
 from stylecli.render.lanes import add_lanes
-from stylecli.render.rules import EMPTY, LANES, RenderMap, Splatter
+from stylecli.render.rules import EMPTY, LANES, Projection, Projector
 
 _FAR = 4.0  # a surface farther than this has no greater claim on a hole
 
 
-def draw_whole(splatter: Splatter, camera: Camera, values: np.ndarray) -> np.ndarray:
+def draw_whole(splatter: Projector, camera: Camera, values: np.ndarray) -> np.ndarray:
     """The packed picture of packed values, with no holes."""
     return whole_picture(splatter.map(camera), values)
 
 
-def whole_picture(view: RenderMap, values: np.ndarray) -> np.ndarray:
+def whole_picture(view: Projection, values: np.ndarray) -> np.ndarray:
     picture = view.draw(values)
     depth = without_leaks(picture, view.depth)
     soften_silhouettes(fill_holes(picture, depth), depth)

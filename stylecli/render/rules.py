@@ -18,6 +18,10 @@ RADIUS = 0.8  # of a tent, as a share of the spacing between points
 RADIUS_PX = (1.0, 24.0)
 CORE = 0.75  # of the radius
 LANES = 4  # values are stored in groups that one SIMD instruction adds
+# The paper's renderer draws discs instead, and composites the nearest few at each pixel.
+DISC_RADIUS_PX = 2
+DISC_LAYERS = 128
+DISC_RULES = (DISC_RADIUS_PX, DISC_LAYERS, NEAREST, EMPTY)
 
 
 def thickness(camera: Camera) -> float:
@@ -35,7 +39,7 @@ def packed(values: np.ndarray) -> np.ndarray:
     return result
 
 
-class RenderMap(Protocol):
+class Projection(Protocol):
     """W for one camera. Values and pictures are `packed`."""
 
     @property
@@ -45,8 +49,14 @@ class RenderMap(Protocol):
     def draw(self, values: np.ndarray) -> np.ndarray:
         """W · values: (N, C) to (H, W, C), all zero where the depth is EMPTY."""
 
+
+class RenderMap(Projection, Protocol):
     def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Wᵀ · picture, as the (M,) points in view and their (M, C) sums."""
+
+
+class Projector(Protocol):
+    def map(self, camera: Camera) -> Projection: ...
 
 
 class Splatter(Protocol):

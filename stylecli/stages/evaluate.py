@@ -49,14 +49,17 @@ def _measure(space: Workspace, name: str, compute: Compute) -> Record:
 
     networks = Networks(compute)
     device = networks.encoder.device
-    judge = Encoder(compute.encoder, device, LAST_LAYER, exact=True)
+    model, encoder = networks.model, networks.encoder
+    # LPIPS is defined on VGG-16, whichever encoder the model has.
+    judge = Encoder(compute.encoder if encoder.kind == "vgg16" else None, device, LAST_LAYER, True)
     cloud, look = read_cloud(space), read_look(space, name)
     splatter, colours = make_splatter(cloud.xyz, cloud.spacing, device.type), packed(cloud.rgb)
     style, photo = describe(paintings_of(look), judge), protocol.drawing(colours, device)
+    own_style = describe(paintings_of(look), encoder)
     drawings: dict[str, protocol.Drawing] = {
         "look": protocol.drawing(packed(look["rgb"]), device),
         "photo": photo,
-        "per_frame": lambda view: networks.model.paint_alone(photo(view), style, networks.encoder),
+        "per_frame": lambda view: model.paint_alone(photo(view), [own_style], encoder),
     }
     found = protocol.measure_videos(splatter, used_cameras(space), drawings, style, judge)
     results = found.pop("look") | {"baselines": found}

@@ -12,7 +12,7 @@ from stylecli.geometry.paths import SPEED, tour, usual_camera
 from stylecli.options import Compute, RenderOptions
 from stylecli.parallel import threaded
 from stylecli.pictures import to_bytes
-from stylecli.render import make_splatter
+from stylecli.render import make_projector
 from stylecli.render.holes import frame_bytes, whole_picture
 from stylecli.render.rules import packed
 from stylecli.stages.looks import look_options, paintings_of, read_look
@@ -53,14 +53,15 @@ class Shots:
         """(H, W, 3) uint8, one a camera."""
         cloud = read_cloud(self._space)
         looks = [read_look(self._space, k) if k else {"rgb": cloud.rgb} for k in self._looks]
+        renderer = self._options.renderer
         if self._options.decode:
             from stylecli.stages.networks import Networks
 
             stroke_size = look_options(self._space, str(self._looks[0])).stroke_size
-            painter = Networks(self._compute).painter(self._space, cloud, stroke_size)
+            painter = Networks(self._compute).painter(self._space, cloud, stroke_size, renderer)
             painter = painter.in_style(paintings_of(looks[0]))
             return (to_bytes(painter.paint(c)) for c in progress.track(self.cameras, "Decoding"))
-        splatter = make_splatter(cloud.xyz, cloud.spacing, self._device())
+        splatter = make_projector(cloud.xyz, cloud.spacing, self._device(), renderer or "tents")
         colours = [packed(look["rgb"]) for look in looks]
         count = len(self.cameras)
         faded = np.interp(np.linspace(0, 1, count), _FADE, (0, len(looks) - 1)).tolist()

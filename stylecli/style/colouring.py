@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from stylecli.pictures import to_bytes
+from stylecli.style.decoder import PALETTE_FLOOR
 from stylecli.style.statistics import Moments, sampled
-from stylecli.style.transform import colour_power
+from stylecli.style.transform import matrix_roots
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -14,7 +15,8 @@ def in_colours_of(scene: np.ndarray, painting: np.ndarray) -> np.ndarray:
     """The painting with the mean and covariance of (N, 3) scene colours. All are 8-bit."""
     pixels = torch.tensor(painting).view(1, -1, 3) / 255
     ours, theirs = Moments.of(pixels), Moments.of(sampled(torch.tensor(scene)[None], 50_000) / 255)
-    matrix = colour_power(theirs.covariance, 0.5) @ colour_power(ours.covariance, -0.5, 1e-3)
+    colouring, _ = matrix_roots(theirs.covariance, PALETTE_FLOOR)
+    matrix = colouring @ matrix_roots(ours.covariance, 1e-3)[1]
     return to_bytes(((pixels - ours.mean) @ matrix.mT + theirs.mean).view(painting.shape).numpy())
 
 

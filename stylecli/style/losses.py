@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylecli.style.statistics import STYLE_LAYERS, Moments, Style, inner_rows, rows, sampled
-from stylecli.style.transform import colour_power
+from stylecli.style.statistics import STYLE_LAYERS, Moments, Style, inner_rows, rows
+from stylecli.style.transform import matrix_roots
 
 CONTENT_LAYER = "relu4_1"
 _HUE_FLOOR = 1e-3
@@ -40,39 +40,49 @@ def content_loss(activations: Tensor, photo_activations: Tensor) -> Tensor:
     return (normalised(activations) - normalised(photo_activations)).square().mean((1, 2))
 
 
-def matching_loss(activations: Tensor, style: Style) -> Tensor:
-    """Relaxed earth mover's distance: each feature has a near one in the painting, and back."""
-    centre = style.feature_samples.mean(1, keepdim=True)
+def matching_loss(activations: Tensor, marks: Tensor) -> Tensor:
+    """Relaxed earth mover's distance: each feature has a near one among the marks, and back."""
+    centre = marks.mean(1, keepdim=True)
     ours = F.normalize(inner_rows(activations) - centre, dim=2)
-    similarity = ours @ F.normalize(style.feature_samples - centre, dim=2).mT
+    similarity = ours @ F.normalize(marks - centre, dim=2).mT
     forth, back = similarity.max(2).values.float(), similarity.max(1).values.float()
     return 1 - (forth.mean(1) + back.mean(1)) / 2
 
 
-def _whitened(colours: Tensor, moments: Moments) -> Tensor:
-    """(B, N, 3) in units of a spread of colours, so that a painting's minor hues count too."""
-    return (colours - moments.mean[:, None]) @ colour_power(moments.covariance, -0.5, _HUE_FLOOR)
+def gram_loss(activations: Tensor, painting: Moments) -> Tensor:
+    """The paper's style loss for one layer: the squared difference of Gram matrices."""
+    ours, theirs = (
+        m.covariance + m.mean[:, None] * m.mean[..., None]
+        for m in (Moments.of(inner_rows(activations)), painting)
+    )
+    return (ours - theirs).square().mean((1, 2))
 
 
-def palette_loss(pictures: Tensor, style: Style, generator: torch.Generator) -> Tensor:
-    return sliced_distance(sampled(rows(pictures)), style.colour_samples, style.colour, generator)
+class Spread:
+    """Measures colours in units of a picture's own range, so that its minor hues count too."""
+
+    def __init__(self, colours: Moments) -> None:
+        self._mean = colours.mean[:, None]
+        _, self._whitening = matrix_roots(colours.covariance, _HUE_FLOOR, steps=12)
+
+    def __call__(self, colours: Tensor) -> Tensor:
+        return (colours - self._mean) @ self._whitening
 
 
-def sliced_distance(
-    colours: Tensor, palette: Tensor, spread: Moments, generator: torch.Generator
+def palette_loss(
+    colours: Tensor, palette: Tensor, spread: Spread, generator: torch.Generator
 ) -> Tensor:
     """Sliced Wasserstein distance from (B, N, 3) colours to a painting's (B, M, 3)."""
-    directions = F.normalize(torch.randn(3, 16, generator=generator), dim=0).to(colours.device)
+    directions = torch.randn(3, 16, generator=generator, device=generator.device)
+    directions = F.normalize(directions, dim=0).to(colours.device)
     ours, theirs = (
-        (_whitened(c, spread) @ directions).mT.contiguous().sort().values
-        for c in (colours, palette)
+        (spread(c) @ directions).mT.contiguous().sort().values for c in (colours, palette)
     )
     ranks = (torch.arange(ours.shape[2], device=ours.device) * theirs.shape[2]) // ours.shape[2]
     return ((ours - theirs[..., ranks]).square().mean((1, 2)) + 1e-6).sqrt()
 
 
-def tone_loss(pictures: Tensor, photos: Tensor, style: Style) -> Tensor:
+def tone_loss(pictures: Tensor, photos: Tensor, spread: Spread) -> Tensor:
     """The photo's large areas of light, dark and hue, which keep a subject easy to read."""
-    ours = _whitened(rows(F.avg_pool2d(pictures, _TONE_PX)), style.colour)
-    theirs = _whitened(rows(F.avg_pool2d(photos, _TONE_PX)), Moments.of(rows(photos)))
-    return (ours - theirs).square().mean((1, 2))
+    ours, theirs = (rows(F.avg_pool2d(each, _TONE_PX)) for each in (pictures, photos))
+    return (spread(ours) - Spread(Moments.of(rows(photos)))(theirs)).square().mean((1, 2))

@@ -1,6 +1,7 @@
 """Painting any view of one scene in one style, from the features on its points."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,13 +16,12 @@ from stylecli.render.holes import draw_whole
 from stylecli.render.rules import packed
 from stylecli.style.encoder import Encoder
 from stylecli.style.features import PointFeatures, painted_view
-from stylecli.style.model import CELL_PX, Brush, StyleModel
-from stylecli.style.statistics import Style, rows, sampled
+from stylecli.style.model import Brush, Scene, StyleModel
+from stylecli.style.statistics import Style
 
 Paintings = list[tuple[np.ndarray, float]]  # (H, W, 3) uint8 pictures, each with its share
 
 _PAINTING_PIXELS = 480 * 360
-_STATISTICS_VIEWS = 12
 
 
 def describe(paintings: Paintings, encoder: Encoder) -> Style:
@@ -42,33 +42,33 @@ class Painter:
         self,
         cloud: Cloud,
         features: PointFeatures,
-        cameras: list[Camera],
+        scene: Scene,
         model: StyleModel,
         encoder: Encoder,
         stroke_size: float,
+        renderer: str | None = None,
     ) -> None:
         self._model, self._encoder, self._device = model, encoder, encoder.device
-        self._stroke_size = stroke_size
-        self._cloud, self._features = cloud, features
+        self._stroke_size, self._renderer = stroke_size, renderer
+        self._cloud, self._features, self._scene = cloud, features, scene
         self._show(np.ones(len(cloud), bool))
         self._colours = packed(cloud.rgb)
-        self._values = packed(np.column_stack([features.values, self._colours[features.index, :3]]))
-        # The scene's statistics are those of what the photos show. Counted by points, a surface
-        # that many photos saw in slivers, or a hidden one, would outweigh the subject.
-        spread = cameras[:: -(-len(cameras) // _STATISTICS_VIEWS)]
-        samples = [sampled(rows(self._cells(painted_view(c))), 4096) for c in spread]
-        self._seen = torch.cat(samples, dim=1)
+        self._values = packed(features.values)
 
     def in_style(self, paintings: Paintings) -> "Painter":
         other, style = copy.copy(self), describe(paintings, self._encoder)
-        other._brush = self._model.brush(self._seen[..., :-3], self._seen[..., -3:], style)
+        other._brush = self._model.brush(self._scene, style)
         return other
 
     def _show(self, mask: np.ndarray) -> None:
         """A point with no spacing is not drawn, and all points keep their numbers."""
-        cloud, index, device = self._cloud, self._features.index, self._device.type
+        cloud, features, device = self._cloud, self._features, self._device.type
         self.splatter = make_splatter(cloud.xyz, cloud.spacing * mask, device)
-        self.anchors = make_splatter(cloud.xyz[index], self._features.spacing * mask[index], device)
+        features = replace(features, spacing=features.spacing * mask[features.index])
+        self.anchors = make_splatter(cloud.xyz[features.index], features.spacing, device)
+        self._projector = features.projector(
+            cloud, self._model.architecture, device, self._renderer
+        )
 
     def only(self, mask: np.ndarray) -> "Painter":
         """Paints those points as if the others were not there, with the same transformation."""
@@ -76,15 +76,13 @@ class Painter:
         other._show(mask)
         return other
 
-    def _cells(self, view: Camera) -> torch.Tensor:
-        """(1, C + 3, H/4, W/4): the projected features, then colours."""
-        cells = draw_whole(self.anchors, view.scaled(1 / CELL_PX), self._values)
-        return to_batch(cells[..., : self._model.architecture.channels + 3], self._device)
-
     @torch.no_grad()
     def paint(self, camera: Camera) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
         view = painted_view(camera, self._stroke_size)
         colours = to_batch(draw_whole(self.splatter, view, self._colours)[..., :3], self._device)
-        painted = self._model.paint(self._cells(view)[:, :-3], colours, self._brush)
+        shape = self._model.architecture
+        cells = draw_whole(self._projector, view.scaled(1 / shape.cell_px), self._values)
+        features = to_batch(cells[..., : shape.channels], self._device)
+        painted = self._model.paint(features, colours, self._brush)
         return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))

@@ -20,7 +20,6 @@ from stylecli.style.canvas import Canvas
 from stylecli.style.encoder import Encoder
 from stylecli.style.painter import Paintings
 from stylecli.style.strokes import Strokes
-from stylecli.style.transform import colour_power
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ class Refinement:
         )
         generator = torch.Generator().manual_seed(self._seed * 1_000_003 + number)
         gradient = strokes.gradient(picture, photo, generator, with_content=number % 2 == 0)
-        change = _shaped(gradient, colour_power(strokes.colours.covariance, 0.25)[0])
+        change = _shaped(gradient, strokes.palette)
         if not self._canvas.flat:
             down, across = (_edge_fade(side).to(change) for side in change.shape[2:])
             change *= down[:, None] * across

@@ -10,12 +10,20 @@ from stylecli.style.encoder import Encoder
 
 STYLE_LAYERS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1")
 FEATURE_LAYER = "relu3_1"
+FEATURE_CHANNELS = 256
+MARK_LAYERS = ("relu3_1", "relu4_1")
 SAMPLE_COUNT = 768
+_GOLDEN = 2654435769  # 2³² over the golden ratio
 
 
 def rows(maps: Tensor) -> Tensor:
     """(B, C, H, W) maps as (B, H·W, C) samples."""
     return maps.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def mapped(matrix: Tensor, maps: Tensor) -> Tensor:
+    """(B, D, C) matrices applied at every pixel of (B, C, H, W) maps."""
+    return (rows(maps) @ matrix.mT).unflatten(1, maps.shape[2:]).permute(0, 3, 1, 2)
 
 
 def inner_rows(maps: Tensor) -> Tensor:
@@ -58,7 +66,7 @@ class Style:
 
     layers: dict[str, Moments]
     colour: Moments
-    feature_samples: Tensor  # (B, SAMPLE_COUNT, 256), of FEATURE_LAYER
+    marks: dict[str, Tensor]  # (B, SAMPLE_COUNT, C) samples of each of MARK_LAYERS
     colour_samples: Tensor  # (B, SAMPLE_COUNT, 3)
 
     @staticmethod
@@ -68,27 +76,17 @@ class Style:
         return Style(
             {name: Moments.of(inner_rows(maps[name]).float()) for name in STYLE_LAYERS},
             Moments.of(rows(painting)),
-            sampled(inner_rows(maps[FEATURE_LAYER])),
+            {name: sampled(inner_rows(maps[name])) for name in MARK_LAYERS},
             sampled(rows(painting)),
-        )
-
-    @staticmethod
-    def stack(styles: list["Style"]) -> "Style":
-        return Style(
-            {name: Moments.stack([s.layers[name] for s in styles]) for name in STYLE_LAYERS},
-            Moments.stack([s.colour for s in styles]),
-            torch.cat([s.feature_samples for s in styles]),
-            torch.cat([s.colour_samples for s in styles]),
         )
 
     @staticmethod
     def mixed(styles: list["Style"], shares: list[float]) -> "Style":
         """One style, as of a picture that has those shares of each."""
-        every = Style.stack(styles)
         return Style(
-            {name: moments.mixed(shares) for name, moments in every.layers.items()},
-            every.colour.mixed(shares),
-            poured([style.feature_samples for style in styles], shares, SAMPLE_COUNT),
+            {k: Moments.stack([s.layers[k] for s in styles]).mixed(shares) for k in STYLE_LAYERS},
+            Moments.stack([style.colour for style in styles]).mixed(shares),
+            {k: poured([s.marks[k] for s in styles], shares, SAMPLE_COUNT) for k in MARK_LAYERS},
             poured([style.colour_samples for style in styles], shares, SAMPLE_COUNT),
         )
 
@@ -103,5 +101,5 @@ def poured(parts: list[Tensor], shares: list[float], count: int) -> Tensor:
 
 def sampled(samples: Tensor, count: int = SAMPLE_COUNT) -> Tensor:
     """`count` of the (B, N, C) samples, spread evenly by the golden ratio, the same every time."""
-    spread = torch.arange(count, dtype=torch.float64) * 0.6180339887498949 % 1
-    return samples[:, (spread * samples.shape[1]).long().to(samples.device)]
+    spread = torch.arange(count, device=samples.device) * _GOLDEN % 2**32
+    return samples[:, spread * samples.shape[1] // 2**32]

@@ -13,12 +13,21 @@ from torch import Tensor
 from stylecli.devices import to_batch
 from stylecli.pictures import with_area
 from stylecli.style import losses
+from stylecli.style.decoder import PALETTE_FLOOR
 from stylecli.style.encoder import Encoder
 from stylecli.style.painter import Paintings
-from stylecli.style.statistics import STYLE_LAYERS, Moments, inner_rows, poured, rows, sampled
+from stylecli.style.statistics import (
+    MARK_LAYERS,
+    STYLE_LAYERS,
+    Moments,
+    inner_rows,
+    poured,
+    rows,
+    sampled,
+)
+from stylecli.style.transform import matrix_roots
 
 WEIGHTS = {"moments": 0.25, "matching": 0.35, "content": 0.3, "tone": 0.15, "palette": 0.15}
-_MATCHED_LAYERS = ("relu3_1", "relu4_1")
 _MARKS = 8192  # kept of the painting at each matched layer
 _MARKS_A_STEP = 1024
 _MOMENT_SAMPLES = 16_384
@@ -45,7 +54,9 @@ class Strokes:
                 marks[name].append(sampled(inner_rows(found), _MARKS))
         self._moments = {name: Moments.stack(m).mixed(shares) for name, m in moments.items()}
         self._marks = {name: poured(m, shares, _MARKS)[0] for name, m in marks.items()}
-        self.colours = self._moments["rgb"]
+        self._spread = losses.Spread(self._moments["rgb"])
+        root, _ = matrix_roots(self._moments["rgb"].covariance, PALETTE_FLOOR)
+        self.palette = matrix_roots(root, 0)[0][0]  # the fourth root of the colours' covariance
 
     def gradient(
         self, picture: Tensor, photo: Tensor, generator: torch.Generator, with_content: bool
@@ -60,8 +71,8 @@ class Strokes:
         )
         loss += (
             WEIGHTS["palette"]
-            * losses.sliced_distance(
-                rows(patches), self._marks["rgb"][None], self.colours, generator
+            * losses.palette_loss(
+                rows(patches), self._marks["rgb"][None], self._spread, generator
             ).mean()
         )
         if self._deep and with_content:
@@ -73,7 +84,7 @@ class Strokes:
         for name in self._layers:
             features = rows(maps[name])
             pull = moment_gradient(features[0].detach(), self._moments[name], WEIGHTS["moments"])
-            if name in _MATCHED_LAYERS:
+            if name in MARK_LAYERS:
                 pull += self._matching_gradient(name, features[0].detach(), generator)
             loss = loss + _Known.apply(features, pull[None])
         return torch.autograd.grad(loss, picture)[0]

@@ -1,33 +1,50 @@
-"""The linear transformation of a scene's features to a style's statistics (equations 1 and 4)."""
+"""The two factors of T = Tˢ·Tᶜ, which moves a scene's features to a style's (equations 1, 4)."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from stylecli.style.statistics import Moments
+
+_BOTTLENECK = 64
+_MOST_CORRECTION = 0.1  # of each entry of a correction, beside the identity's 1
 
 
 def matrix_roots(covariance: Tensor, floor: float, steps: int = 18) -> tuple[Tensor, Tensor]:
     """The square root of (B, C, C) `covariance + floor·I`, and its inverse.
 
-    Newton-Schulz iteration, whose gradient stays finite where eigenvalues coincide.
+    The root colours and the inverse whitens. Newton-Schulz iteration has a finite gradient where
+    eigenvalues coincide, and never makes a GPU wait.
     """
     identity = torch.eye(covariance.shape[-1], device=covariance.device)
     covariance = covariance + floor * identity
     norm = torch.linalg.matrix_norm(covariance, keepdim=True)
     root, inverse = covariance / norm, identity.expand_as(covariance)
     for _ in range(steps):
-        update = 1.5 * identity - 0.5 * inverse @ root
-        root, inverse = root @ update, update @ inverse
+        update = torch.baddbmm(identity, inverse, root, beta=1.5, alpha=-0.5)
+        root, inverse = root.bmm(update), update.bmm(inverse)
     return root * norm.sqrt(), inverse / norm.sqrt()
 
 
-def transformation(content_covariance: Tensor, style_covariance: Tensor, floor: float) -> Tensor:
-    """T = Tˢ·Tᶜ in closed form: Tᶜ whitens the content, and Tˢ colours it as the style."""
-    colouring, _ = matrix_roots(style_covariance, floor)
-    _, whitening = matrix_roots(content_covariance, floor)
-    return colouring @ whitening
+class Factor(nn.Module):
+    """Tˢ or Tᶜ, by fully connected layers from the covariance of learned features."""
 
+    def __init__(self, channels: int, corrects: bool) -> None:
+        super().__init__()
+        entries, self.corrects = channels**2, corrects
+        self.layers = nn.Sequential(nn.Linear(entries, entries))
+        if corrects:
+            last = nn.Linear(_BOTTLENECK, entries, bias=False)
+            nn.init.zeros_(last.weight)
+            self.layers = nn.Sequential(
+                nn.LayerNorm(entries, elementwise_affine=False),
+                nn.Linear(entries, _BOTTLENECK),
+                nn.Tanh(),
+                last,
+                nn.Tanh(),
+            )
 
-def colour_power(covariance: Tensor, power: float, floor: float = 1e-6) -> Tensor:
-    """A power of (B, 3, 3) colour covariances, which are singular for a grey picture."""
-    values, vectors = torch.linalg.eigh(covariance.detach().cpu())
-    powered = vectors * (values.clamp_min(0) + floor)[:, None] ** power @ vectors.mT
-    return powered.to(covariance.device)
+    def forward(self, features: Tensor, closed_form: Tensor) -> Tensor:
+        """From (B, N, C) features. A correction starts as the identity."""
+        covariance = Moments.of(features).covariance
+        learned = self.layers(covariance.flatten(1)).view_as(covariance)
+        return closed_form + _MOST_CORRECTION * learned @ closed_form if self.corrects else learned

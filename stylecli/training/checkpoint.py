@@ -40,7 +40,7 @@ def load_checkpoint(path: Path, model: nn.Module, optimisers: list[Optimizer], r
         raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
     if description["recipe"] != recipe:
         raise StyleError(
-            f"{path} belongs to a run with other pictures, seed or encoder.",
+            f"{path} belongs to a run with other pictures, preset, seed or encoder.",
             f"Repeat that run's options to resume it. {remedy}",
         )
     model.load_state_dict(_under(tensors, "model/"))

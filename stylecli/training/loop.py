@@ -1,90 +1,128 @@
-"""The training loop. A step's randomness depends on its number, so a resumed run is the same."""
+"""The training loop: steps, checkpoints and the log."""
 
 import json
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch.optim import AdamW, Muon, Optimizer
+from torch import Tensor, nn
 
 from stylecli import progress
+from stylecli.errors import StyleError
 from stylecli.files import digest
 from stylecli.options import TrainOptions
 from stylecli.style.encoder import Encoder
-from stylecli.style.model import MARGIN_PX, Architecture, StyleModel
+from stylecli.style.model import StyleModel
+from stylecli.style.weights import save_model
 from stylecli.training.checkpoint import load_checkpoint, save_checkpoint
-from stylecli.training.data import TrainingData
-from stylecli.training.objective import WEIGHTS, training_losses
+from stylecli.training.data import Batch, TrainingData
+from stylecli.training.objective import Objective
+from stylecli.training.presets import RECIPES
+from stylecli.training.ranks import Ranks
+from stylecli.training.validation import validate
 
 WEIGHTS_FILE = "model.safetensors"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LOG_FILE = "losses.jsonl"
-_WARM_UP_STEPS = 30
+SHEET_FILE = "samples.jpg"
 
 
-def _optimisers(model: StyleModel) -> list[Optimizer]:
-    kernels = [p for name, p in model.named_parameters() if name.endswith("kernel")]
-    others = [p for name, p in model.named_parameters() if not name.endswith("kernel")]
-    return [
-        Muon(kernels, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-        AdamW(others, betas=(0.9, 0.99), weight_decay=0.02),
-    ]
+@dataclass
+class Run:
+    model: StyleModel
+    encoder: Encoder
+    data: TrainingData
+    folder: Path
+    options: TrainOptions  # with the preset's values filled in
+    ranks: Ranks
 
+    def __post_init__(self) -> None:
+        options = self.options
+        self._recipe = RECIPES[options.preset]
+        self._optimisers = self._recipe.optimisers(self.model)
+        self._identity = digest(
+            self.data.identity, options.preset, options.seed, self.encoder.fingerprint
+        )
+        self._started = time.monotonic()
 
-def _schedule(step: int, steps: int) -> float:
-    """Warm up, hold, and fall to zero over the second half."""
-    return min((step + 1) / _WARM_UP_STEPS, 1.0, 2 * (1 - step / steps))
+    def fit(self) -> int:
+        """Train up to the options' steps, going on from the checkpoint. Returns steps done."""
+        options, ranks, done = self.options, self.ranks, self._resume()
+        seeds = [(options.seed, ranks.rank, step) for step in range(done, options.steps)]
+        batches, samples = (
+            self.data.batches(seeds, ranks.device),
+            [s.sample for s in self.data.scenes],
+        )
+        objective, recent = None, []
+        for step in progress.track(range(done, options.steps), "Training"):
+            phase = self._recipe.phase(step, options.steps)
+            if objective is None or type(objective) is not phase:
+                objective = phase(self.model, self.encoder, samples, options.compile)
+                shared = ranks.shared(objective)
+            recent.append(self._step(shared, phase.weights, next(batches), step))
+            done, late = step + 1, self._out_of_time()
+            ends = done == options.steps or self._recipe.phase(done, options.steps) is not phase
+            if done % options.save_every == 0 or ends or late:
+                self._save(objective, done, ranks.mean(torch.stack(recent).mean(0)))
+                recent.clear()
+            if late:
+                break
+        return done
 
+    def _resume(self) -> int:
+        checkpoint, done = self.folder / CHECKPOINT_FILE, 0
+        if checkpoint.exists():
+            done = load_checkpoint(checkpoint, self.model, self._optimisers, self._identity)
+        steps = torch.tensor([done]).float()
+        if self.ranks.mean((self.ranks.mean(steps).cpu() - steps).abs()).item() > 0.01:
+            raise StyleError(
+                "The machines hold different checkpoints.",
+                f"Put {self.folder} on a disk that they share, or copy it from the first to all.",
+            )
+        if done and self.ranks.leads:
+            progress.log.info(f"Resuming after step {done}.")
+            save_model(self.model, self.folder / WEIGHTS_FILE)  # a kill may have parted the two
+        return done
 
-def fit(data: TrainingData, encoder: Encoder, folder: Path, options: TrainOptions) -> int:
-    """Train up to `options.steps`, going on from the folder's checkpoint. Returns steps done."""
-    torch.manual_seed(options.seed)
-    model = StyleModel(Architecture(), encoder.fingerprint).to(encoder.device)
-    optimisers = _optimisers(model)
-    names = [path.name for path in data.photos + data.paintings]
-    recipe = digest(names, options.seed, encoder.fingerprint)
-    checkpoint = folder / CHECKPOINT_FILE
-    done = load_checkpoint(checkpoint, model, optimisers, recipe) if checkpoint.exists() else 0
-    if done:
-        progress.log.info(f"Resuming after step {done}.")
-        model.save(folder / WEIGHTS_FILE)  # a kill may have come between the two files
+    def _out_of_time(self) -> bool:
+        if not (minutes := self.options.minutes):
+            return False
+        late = time.monotonic() - self._started > 60 * minutes
+        # All stop at the same step, or the others would wait for ever.
+        return late if self.ranks.count == 1 else bool(self.ranks.mean(torch.tensor(float(late))))
 
-    started = time.monotonic()
-    recent = []
-    for step in progress.track(range(done, options.steps), "Training"):
-        recent.append(_step(model, encoder, optimisers, data, step, options))
-        done = step + 1
-        out_of_time = options.minutes and time.monotonic() - started > 60 * options.minutes
-        if done % options.save_every == 0 or done == options.steps or out_of_time:
-            save_checkpoint(checkpoint, model, optimisers, done, recipe)
-            model.save(folder / WEIGHTS_FILE)
-            means = {name: round(float(np.mean([r[name] for r in recent])), 4) for name in WEIGHTS}
-            with (folder / LOG_FILE).open("a", encoding="utf-8") as log:
-                print(json.dumps({"step": done} | means), file=log)
-            recent.clear()
-        if out_of_time:
-            break
-    return done
-
-
-def _step(
-    model: StyleModel,
-    encoder: Encoder,
-    optimisers: list[Optimizer],
-    data: TrainingData,
-    step: int,
-    options: TrainOptions,
-) -> dict[str, float]:
-    random = np.random.default_rng([options.seed, step])
-    generator = torch.manual_seed(int(random.integers(2**31)))  # the global one: dropout uses it
-    crops = data.crops(options.batch, options.crop + 2 * MARGIN_PX, random)
-    losses = training_losses(model, encoder, crops, data.styles(options.batch, random), generator)
-    model.zero_grad()
-    torch.stack([WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
-    if torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
-        for optimiser in optimisers:
+    def _step(
+        self, objective: nn.Module, weights: dict[str, float], batch: Batch, step: int
+    ) -> Tensor:
+        """Nothing here reads a value back, so a GPU is never left waiting."""
+        losses, _ = objective(batch)
+        self.model.zero_grad()
+        torch.stack([weight * losses[name] for name, weight in weights.items()]).sum().backward()
+        learning = [p for p in self.model.parameters() if p.grad is not None]
+        nn.utils.clip_grad_norm_(learning, self._recipe.most_gradient)
+        for gradient in (p.grad for p in learning if p.grad is not None):
+            gradient.nan_to_num_(0, 0, 0)
+        rate = self.options.learning_rate * self._recipe.schedule(step, self.options.steps)
+        for optimiser in self._optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = options.learning_rate * _schedule(step, options.steps)
+                group["lr"] = rate
             optimiser.step()
-    return {name: loss.item() for name, loss in losses.items()}
+        return torch.stack([losses[name].detach() for name in weights])
+
+    def _save(self, objective: Objective, done: int, means: Tensor) -> None:
+        if not self.ranks.leads:
+            return
+        folder = self.folder
+        save_checkpoint(
+            folder / CHECKPOINT_FILE, self.model, self._optimisers, done, self._identity
+        )
+        save_model(self.model, folder / WEIGHTS_FILE)
+        line = {
+            "step": done,
+            "seconds": round(time.monotonic() - self._started, 1),
+            **{k: round(v, 4) for k, v in zip(objective.weights, means.tolist(), strict=True)},
+            "validation": validate(objective, self.data, folder / SHEET_FILE),
+        }
+        with (folder / LOG_FILE).open("a", encoding="utf-8") as log:
+            print(json.dumps(line), file=log)
