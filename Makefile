@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: setup demo test bench geometry bundle
+.PHONY: setup demo test bench geometry tables brushwork parity bundle
 
 setup: .venv/installed
 
@@ -32,6 +32,19 @@ bench: setup
 geometry: setup
 	$(BIN)/python -m benchmarks.geometry $(DATA)
 	$(BIN)/python -m benchmarks.poses $(DATA)
+
+tables: setup
+	$(BIN)/python -m benchmarks.tables $(DATA)
+
+brushwork: setup
+	$(BIN)/python -m benchmarks.brushwork $(DATA)
+
+runs/parity/bin/python:
+	micromamba create --yes --quiet --prefix ./runs/parity --channel conda-forge \
+		python=3.9 'pytorch3d=0.7.4=cpu*' 'numpy<2' lpips
+
+parity: setup runs/parity/bin/python
+	$(BIN)/python -m benchmarks.parity runs/parity/bin/python
 
 bundle: setup
 	$(BIN)/python -m benchmarks.bundle $(DATA)

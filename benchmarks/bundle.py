@@ -2,7 +2,7 @@
 
     python -m benchmarks.bundle DATA
 
-With the sources, bundle/training and the encoder are under 64 MiB, and so is bundle/timing.
+With the sources, each folder in it is under 64 MiB.
 """
 
 import shutil
@@ -16,6 +16,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 import stylecli
+from benchmarks.cases import SCENES
+from stylecli.metrics.lpips import LAST_LAYER
 from stylecli.style.encoder import locate_encoder, tensor_names
 
 BUNDLE = Path("bundle")
@@ -30,10 +32,11 @@ _SCENES = {
 }
 
 
-def _encoder() -> None:
-    names = [name for pair in tensor_names("vgg16", "relu4_1").values() for name in pair]
+def _encoder(folder: Path, last: str) -> None:
+    folder.mkdir(exist_ok=True)
+    names = [name for pair in tensor_names("vgg16", last).values() for name in pair]
     with safe_open(locate_encoder(None), "pt") as file:
-        save_file({n: file.get_tensor(n).half() for n in names}, BUNDLE / "encoder.safetensors")
+        save_file({n: file.get_tensor(n).half() for n in names}, folder / "encoder.safetensors")
 
 
 def _workspace(photos: list[Path], workspace: Path, max_size: int) -> None:
@@ -52,17 +55,29 @@ def _workspace(photos: list[Path], workspace: Path, max_size: int) -> None:
         np.savez_compressed(path, **arrays)
 
 
+def _evaluation(data: Path) -> None:
+    """DATA for `benchmarks.tables` and `benchmarks.brushwork`, with the workspaces ready."""
+    folder = BUNDLE / "evaluation"
+    shutil.copytree(data / "styles", folder / "styles", copy_function=shutil.copyfile)
+    for name in SCENES:
+        _workspace(_photos(data, name), folder / "workspaces" / name, 1024)
+    _encoder(BUNDLE / "lpips", LAST_LAYER)
+
+
+def _photos(data: Path, scene: str) -> list[Path]:
+    return sorted((data / "scenes" / scene).rglob("*.[jJ][pP][gG]"))
+
+
 def main(data: Path) -> None:
     shutil.rmtree(BUNDLE, ignore_errors=True)
     for kind, quality in _QUALITY.items():
         (folder := BUNDLE / "training" / kind).mkdir(parents=True)
         for path in (data / "training" / kind).iterdir():
             Image.open(path).save(folder / f"{path.stem}.webp", quality=quality)
-    _encoder()
+    _encoder(BUNDLE / "training", "relu4_1")
     for name, part in _SCENES.items():
-        photos = sorted((data / "scenes" / name).rglob("*.[jJ][pP][gG]"))[part]
-        _workspace(photos, BUNDLE / "training" / name, 512)
-    _workspace(sorted((data / "scenes/fountain/images").iterdir()), BUNDLE / "timing", 1024)
+        _workspace(_photos(data, name)[part], BUNDLE / "training" / name, 512)
+    _evaluation(data)
     for part in sorted(BUNDLE.iterdir()):
         size = sum(path.stat().st_size for path in [part, *part.rglob("*")])
         print(f"{part}: {size / 2**20:.1f} MiB")

@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -23,7 +25,9 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def encoder_file():
     try:
-        return locate_encoder(None)
+        return locate_encoder(
+            Path(named) if (named := os.environ.get("STYLECLI_ENCODER")) else None
+        )
     except stylecli.StyleError:
         pytest.skip("the VGG-16 encoder is not cached and cannot be downloaded")
 

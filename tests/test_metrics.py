@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 import torch
 
+from stylecli.cloud.build import build
 from stylecli.demo.raycast import photograph, true_depth
 from stylecli.devices import to_batch
+from stylecli.metrics import protocol
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips
 from stylecli.metrics.warp import Warp
-from tests.village import CAMERAS, cli
+from stylecli.render.fast import FastSplatter
+from stylecli.render.rules import packed
+from stylecli.style.painter import describe
+from tests.village import CAMERAS, cli, exact_sources
 
 CPU = torch.device("cpu")
 
@@ -36,6 +41,32 @@ def test_lpips_counts_only_what_is_inside_its_mask(encoder):
     left = (torch.arange(400) < 100).expand(1, 1, 256, 400)
     assert lpips.distance(first, second, left) < 1e-4
     assert lpips.distance(first, second, left.flip(-1)) > 0.4
+
+
+def test_lpips_has_the_reference_packages_value(encoder):
+    lpips = Lpips(encoder)
+    first, second = (lpips.features(to_batch(photograph(c), CPU)) for c in CAMERAS[:2])
+    # From lpips 0.1.4, LPIPS(net="vgg"), by `make parity`.
+    assert lpips.distance(first, second) == pytest.approx(0.0, abs=1e-4)
+
+
+def test_a_flickering_video_scores_worse_than_a_steady_one(encoder):
+    sources = exact_sources(CAMERAS[3:6])
+    cloud, random = build(sources, 1_000_000), np.random.default_rng(0)
+    splatter = FastSplatter(cloud.xyz, cloud.spacing)
+    steady = protocol.drawing(splatter, packed(cloud.rgb), CPU)
+    drawings = {
+        "steady": steady,
+        "flickering": lambda view: (
+            steady(view) * to_batch(random.uniform(0.6, 1, (1, 1, 3)), CPU).float()
+        ),
+    }
+    sets = protocol.frame_sets([source.camera for source in sources])[2:3]
+    style = describe([(photograph(CAMERAS[0]), 1)], encoder)
+    found = protocol.measure_videos(splatter, sets, drawings, style, steady, encoder)
+    calm, restless = (found[name]["consistency"]["short"] for name in drawings)
+    assert restless["rmse"] > 3 * calm["rmse"]
+    assert restless["lpips"] > 3 * calm["lpips"]
 
 
 def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(workspace):

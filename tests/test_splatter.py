@@ -1,10 +1,14 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stylecli.errors import StyleError
 from stylecli.geometry.camera import Camera
+from stylecli.render import make_projector
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, fill_holes
 from stylecli.render.plain import PlainSplatter
@@ -84,6 +88,25 @@ def test_distant_fine_texture_averages_instead_of_shimmering():
     splatter = FastSplatter(xyz, spacing)
     first, second = (draw_whole(splatter, camera_at(x=x), values)[..., 0] for x in (0, 1 / 200))
     assert np.abs(first - second).mean() < 0.03  # one point a pixel would give 0.4
+
+
+def test_discs_are_composited_from_front_to_back():
+    camera = camera_at()
+    # Half a pixel and one pixel from the centre of pixel (24, 18); the farther point is first.
+    xyz = np.float32([[(0.5 + 0.5) / 48 * 2, 0.5 / 48 * 2, 2], [(0.5 + 1) / 48, 0.5 / 48, 1]])
+    view = make_projector(xyz, np.ones(2), "cpu", "discs").map(camera)
+    near, far = 1 - 1 / 4, (1 - 0.25 / 4) * (1 / 4)
+    is_near = view.draw(packed(np.float32([[0], [1]])))[18, 24, 0]
+    assert is_near == pytest.approx(near / (near + far), abs=1e-4)
+    assert view.depth[18, 24] == 1
+    assert view.depth[18, 28] == EMPTY
+
+
+def test_without_pytorch3d_the_message_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pytorch3d", None)
+    with pytest.raises(StyleError, match="PyTorch3D cannot be imported") as caught:
+        make_projector(*wall(1, 0.1, 0.1), "cpu", "pytorch3d")
+    assert "pip install" in caught.value.remedy
 
 
 def test_a_hole_beside_a_silhouette_fills_from_the_background():

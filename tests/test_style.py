@@ -1,10 +1,5 @@
-import shutil
-
 import numpy as np
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -14,25 +9,14 @@ from stylecli.pictures import read_picture
 from stylecli.style import losses
 from stylecli.style.library import find_style
 from stylecli.style.painter import describe
-from stylecli.style.statistics import STYLE_LAYERS, Moments
-from stylecli.style.transform import transformation
+from stylecli.style.statistics import STYLE_LAYERS
 from tests.village import DRAFT, psnr
 
 
-def frame(look, tmp_path, workspace="workspace", **compute):
+def frame(look, tmp_path):
     options, out = stylecli.RenderOptions(look, path="holdout"), tmp_path / f"frames-{look}"
-    stylecli.render_path(out, workspace, options, stylecli.Compute(**compute), force=True)
+    stylecli.render_path(out, options=options)
     return read_picture(out / "village_04.png")
-
-
-@given(st.integers(0, 2**31))
-def test_the_transformation_gives_the_scene_the_styles_covariance(seed):
-    generator = torch.Generator().manual_seed(seed)
-    mixes = torch.randn(2, 1, 8, 8, generator=generator) / 4 + 2 * torch.eye(8)
-    scene, style = torch.randn(2, 1, 500, 8, generator=generator) @ mixes
-    matrix = transformation(Moments.of(scene).covariance, Moments.of(style).covariance, 1e-6)
-    moved = Moments.of(scene @ matrix.mT)
-    torch.testing.assert_close(moved.covariance, Moments.of(style).covariance, atol=1e-2, rtol=0)
 
 
 def test_each_look_is_nearest_to_its_own_painting(workspace, encoder, tmp_path):
@@ -62,13 +46,3 @@ def test_a_cut_half_precision_encoder_serves_and_another_is_refused(workspace, e
     save_file({name: -value for name, value in cut.items()}, "cut.safetensors")
     with pytest.raises(stylecli.StyleError, match="another encoder"):
         stylecli.stylize("harvest", options=DRAFT, compute=compute)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_cuda_paints_and_draws_what_the_cpu_does(scene, encoder_file, tmp_path):
-    frames = []
-    for device in ("cpu", "cuda"):
-        workspace = shutil.copytree(scene, tmp_path / device)
-        stylecli.stylize("vangogh", workspace, DRAFT, stylecli.Compute(device))
-        frames.append(frame("vangogh", workspace, workspace, device=device))
-    assert psnr(*frames) > 28

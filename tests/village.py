@@ -4,13 +4,15 @@ import hashlib
 import subprocess
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 from typer.testing import CliRunner
 
 from stylecli import RenderOptions, StylizeOptions, render_path, stylize
 from stylecli.cli.app import app
-from stylecli.demo.raycast import walk
+from stylecli.cloud.points import Source
+from stylecli.demo.raycast import photograph, true_depth, walk
+from stylecli.depth.maps import MEASURED, DepthMap
+from stylecli.geometry.camera import Camera
 from stylecli.geometry.frame import align
 from stylecli.pictures import read_picture
 from stylecli.stages.stored import read_views
@@ -33,6 +35,20 @@ def held_out_look(look):
     """The held-out photo's view of a look in the default workspace. None is the photo."""
     render_path("held-out/", options=RenderOptions(look, photo=not look, path="holdout"))
     return read_picture(Path("held-out/village_04.png"))
+
+
+def exact_sources(cameras):
+    """With the true depth, in a workspace's unit: the scene is about 1 away."""
+
+    def source(camera):
+        colour, depth = photograph(camera) / np.float32(255), true_depth(camera) / 14
+        found = DepthMap(depth, np.full(depth.shape, MEASURED, np.uint8))
+        near = Camera.centred(
+            camera.size, camera.focal_px[0], camera.rotation, camera.position / 14
+        )
+        return Source(near, lambda: colour, lambda: found)
+
+    return [source(camera) for camera in cameras]
 
 
 def views(workspace):
@@ -64,11 +80,15 @@ def contents(folder):
 
 
 def ffmpeg(*words, data=None):
+    import imageio_ffmpeg  # GPU machines run their tests without it
+
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-hide_banner", "-y", *map(str, words)]
     return subprocess.run(command, input=data, capture_output=True, check=True)
 
 
 def video_frames(path):
+    import imageio_ffmpeg
+
     reader = imageio_ffmpeg.read_frames(str(path))
     width, height = next(reader)["size"]
     return np.array([np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader])

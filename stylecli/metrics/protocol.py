@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from stylecli.geometry.paths import tour, usual_camera
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips
 from stylecli.metrics.warp import Warp
-from stylecli.render.holes import whole_picture
+from stylecli.render.holes import draw_whole
 from stylecli.render.rules import RenderMap, Splatter
 from stylecli.style import losses
 from stylecli.style.encoder import Encoder
@@ -26,18 +27,28 @@ FRAME_STEP = 0.01  # of the scene's depth: a walk at 1.2 m/s, 4 m away, at 30 fr
 GAPS = {"short": 1, "long": 7}
 SAMPLES = 6
 
-Drawing = Callable[[RenderMap], Tensor]  # one way to make a (1, 3, H, W) frame
+Drawing = Callable[[Camera], Tensor]  # one way to make a (1, 3, H, W) frame
 
 
-def drawing(colours: np.ndarray, device: torch.device) -> Drawing:
+class Remembering:
+    """A splatter that maps the cameras of a frame set once, however many drawings ask."""
+
+    def __init__(self, splatter: Splatter) -> None:
+        self._map = lru_cache(len(GAPS) + 1)(splatter.map)
+
+    def map(self, camera: Camera) -> RenderMap:
+        return self._map(camera)
+
+
+def drawing(splatter: Splatter, colours: np.ndarray, device: torch.device) -> Drawing:
     """Frames of packed point colours."""
-    return lambda view: to_batch(whole_picture(view, colours)[..., :3], device)
+    return lambda camera: to_batch(draw_whole(splatter, camera, colours)[..., :3], device)
 
 
-def frame_sets(cameras: list[Camera]) -> list[list[Camera]]:
+def frame_sets(cameras: list[Camera], gaps: Iterable[int] = GAPS.values()) -> list[list[Camera]]:
     """For each sample along the tour: frame t, then t minus each gap."""
     path, size = tour(cameras), painted_view(usual_camera(cameras)).size
-    back = FRAME_STEP * np.array([0, *GAPS.values()])
+    back = FRAME_STEP * np.array([0, *gaps])
     ends = np.linspace(back.max(), max(path.length, back.max()), 2 * SAMPLES + 1)[1::2]
     return [path.cameras(end - back, size) for end in ends]
 
@@ -45,27 +56,27 @@ def frame_sets(cameras: list[Camera]) -> list[list[Camera]]:
 @torch.no_grad()
 def measure_videos(
     splatter: Splatter,
-    cameras: list[Camera],
+    sets: list[list[Camera]],
     drawings: dict[str, Drawing],
     style: Style,
+    photo: Drawing,
     encoder: Encoder,
 ) -> dict[str, dict[str, Any]]:
-    """Each drawing's consistency and losses. The one named `photo` is the content."""
+    """Each drawing's consistency, and its losses against the style and the photo."""
     lpips = Lpips(encoder)
     found: dict[tuple[str, ...], list[float]] = defaultdict(list)
-    for now, *earlier in progress.track(frame_sets(cameras), "Measuring frames"):
-        view, *earlier_views = (splatter.map(camera) for camera in (now, *earlier))
-        pairs = zip(earlier, earlier_views, strict=True)
-        warps = [Warp(now, view.depth, camera, other.depth) for camera, other in pairs]
-        content = encoder(drawings["photo"](view), [losses.CONTENT_LAYER])[losses.CONTENT_LAYER]
+    for now, *earlier in progress.track(sets, "Measuring frames"):
+        depth = splatter.map(now).depth
+        warps = [Warp(now, depth, camera, splatter.map(camera).depth) for camera in earlier]
+        content = encoder(photo(now), [losses.CONTENT_LAYER])[losses.CONTENT_LAYER]
         for name, draw in drawings.items():
-            frame = draw(view)
+            frame = draw(now)
             maps, features = encoder(frame, STYLE_LAYERS), lpips.features(frame)
             found[name, "style"].append(losses.moment_distances(maps, style).square().mean().item())
             found[name, "content"].append(
                 losses.content_loss(maps[losses.CONTENT_LAYER], content).item()
             )
-            for gap, warp, other in zip(GAPS, warps, earlier_views, strict=True):
+            for gap, warp, other in zip(GAPS, warps, earlier, strict=True):
                 found[name, gap, "coverage"].append(warp.coverage)
                 if warp.coverage:
                     warped, mask = warp(draw(other), frame), warp.mask.to(frame.device)

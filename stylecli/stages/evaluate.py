@@ -53,15 +53,17 @@ def _measure(space: Workspace, name: str, compute: Compute) -> Record:
     # LPIPS is defined on VGG-16, whichever encoder the model has.
     judge = Encoder(compute.encoder if encoder.kind == "vgg16" else None, device, LAST_LAYER, True)
     cloud, look = read_cloud(space), read_look(space, name)
-    splatter, colours = make_splatter(cloud.xyz, cloud.spacing, device.type), packed(cloud.rgb)
-    style, photo = describe(paintings_of(look), judge), protocol.drawing(colours, device)
+    splatter = protocol.Remembering(make_splatter(cloud.xyz, cloud.spacing, device.type))
+    style = describe(paintings_of(look), judge)
+    photo = protocol.drawing(splatter, packed(cloud.rgb), device)
     own_style = describe(paintings_of(look), encoder)
     drawings: dict[str, protocol.Drawing] = {
-        "look": protocol.drawing(packed(look["rgb"]), device),
+        "look": protocol.drawing(splatter, packed(look["rgb"]), device),
         "photo": photo,
-        "per_frame": lambda view: model.paint_alone(photo(view), [own_style], encoder),
+        "per_frame": lambda camera: model.paint_alone(photo(camera), [own_style], encoder),
     }
-    found = protocol.measure_videos(splatter, used_cameras(space), drawings, style, judge)
+    sets = protocol.frame_sets(used_cameras(space))
+    found = protocol.measure_videos(splatter, sets, drawings, style, photo, judge)
     results = found.pop("look") | {"baselines": found}
     if views := [view for view in read_views(space) if view.held_out]:
         shots = Shots(space, [None], RenderOptions(photo=True, path="holdout"), compute)

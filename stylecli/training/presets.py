@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from torch.optim import Adam, AdamW, Muon, Optimizer
+from torch.optim import Adam, AdamW, Optimizer
 
 from stylecli.style.model import StyleModel
+from stylecli.training.muon import Muon
 from stylecli.training.objective import Objective, Painting, Reconstruction, Transformation
 
 _WARM_UP_STEPS = 50
@@ -29,7 +30,7 @@ def _muon(model: StyleModel) -> list[Optimizer]:
     kernels = [p for name, p in model.named_parameters() if name.endswith("kernel")]
     others = [p for name, p in model.named_parameters() if not name.endswith("kernel")]
     return [
-        Muon(kernels, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        Muon(kernels, weight_decay=0.05),
         AdamW(others, betas=(0.9, 0.99), weight_decay=0.05),
     ]
 

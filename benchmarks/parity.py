@@ -1,0 +1,65 @@
+"""Our projection, compositing and LPIPS beside PyTorch3D and the lpips package.
+
+python -m benchmarks.parity PYTHON_THAT_HAS_THEM
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file
+
+from benchmarks.process import header, row
+from stylecli.cloud.build import build
+from stylecli.demo.raycast import photograph
+from stylecli.devices import to_batch
+from stylecli.metrics.lpips import LAST_LAYER, Lpips
+from stylecli.render import make_projector
+from stylecli.render.rules import DISC_RULES, EMPTY, packed
+from stylecli.style.encoder import Encoder, locate_encoder
+from tests.village import CAMERAS, exact_sources
+
+
+def _asked(python: str, **given: np.ndarray) -> dict[str, np.ndarray]:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(file := Path(folder) / "exchange.npz", **given)
+        subprocess.run([python, Path(__file__).with_name("parity_peer.py"), file], check=True)
+        return dict(np.load(file))
+
+
+def main(python: str) -> bool:
+    first, between, last = exact_sources([camera.scaled(0.4) for camera in CAMERAS[3:6]])
+    cloud, camera = build([first, last], 1_000_000), between.camera
+    values, pair = packed(cloud.rgb), np.array([photograph(each) for each in CAMERAS[:2]])
+    theirs = _asked(
+        python,
+        **{"xyz": cloud.xyz, "values": values, "rules": np.array(DISC_RULES), "pair": pair},
+        **{"size": camera.size, "pose": camera.cam_from_world, "intrinsics": camera.intrinsics},
+        **{k: v for k, v in load_file(locate_encoder(None)).items() if k.startswith("features")},
+    )
+    discs, tents = (
+        make_projector(cloud.xyz, cloud.spacing, "cpu", renderer).map(camera)
+        for renderer in ("discs", "tents")
+    )
+    both = (tents.depth < EMPTY) & (theirs["depth"] < EMPTY)
+    lpips = Lpips(Encoder(None, cpu := torch.device("cpu"), LAST_LAYER, exact=True))
+    distance = lpips.distance(*(lpips.features(to_batch(picture, cpu)) for picture in pair))
+    checks = {
+        # Discs at equal depths may be composited in either order.
+        "discs: colour, median": (np.median(abs(discs.draw(values) - theirs["picture"])), 1e-5),
+        "discs: colour, mean": (abs(discs.draw(values) - theirs["picture"]).mean(), 1e-3),
+        "discs: share of other depths": (1 - np.isclose(discs.depth, theirs["depth"]).mean(), 1e-3),
+        "tents: colour, mean": (abs(tents.draw(values) - theirs["picture"])[both].mean(), 0.05),
+        f"LPIPS of {theirs['lpips']:.6f}": (abs(distance - theirs["lpips"]), 1e-4),
+    }
+    header(f"{len(cloud):,} points", "difference", "limit")
+    for name, (difference, limit) in checks.items():
+        row(name, f"{difference:.1e}", f"{limit:.0e}")
+    return all(difference <= limit for difference, limit in checks.values())
+
+
+if __name__ == "__main__":
+    sys.exit(not main(sys.argv[1]))
