@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: setup demo test bench geometry tables brushwork parity bundle
+.PHONY: setup demo test bench geometry tables brushwork parity pictures bundle
 
 setup: .venv/installed
 
@@ -19,6 +19,9 @@ demo/photos: | setup
 
 demo: demo/photos
 	$(BIN)/stylecli run demo/photos --style vangogh --out demo/tour.mp4 -w demo/workspace
+
+pictures: demo/photos
+	$(BIN)/python -m benchmarks.pictures demo/photos demo/workspace docs/pictures
 
 test: setup
 	$(BIN)/ruff check .
@@ -41,7 +44,8 @@ brushwork: setup
 
 runs/parity/bin/python:
 	micromamba create --yes --quiet --prefix ./runs/parity --channel conda-forge \
-		python=3.9 'pytorch3d=0.7.4=cpu*' 'numpy<2' lpips
+		python=3.9 'pytorch3d=0.7.4=cpu*' 'numpy<2' torchvision scipy tqdm pip
+	$@ -m pip install --quiet --no-deps lpips==0.1.4
 
 parity: setup runs/parity/bin/python
 	$(BIN)/python -m benchmarks.parity runs/parity/bin/python
