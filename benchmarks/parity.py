@@ -48,11 +48,9 @@ def main(python: str) -> bool:
     lpips = Lpips(Encoder(None, cpu := torch.device("cpu"), LAST_LAYER, exact=True))
     distance = lpips.distance(*(lpips.features(to_batch(picture, cpu)) for picture in pair))
     checks = {
-        # Discs at equal depths may be composited in either order.
-        "discs: colour, median": (np.median(abs(discs.draw(values) - theirs["picture"])), 1e-5),
-        "discs: colour, mean": (abs(discs.draw(values) - theirs["picture"]).mean(), 1e-3),
+        "discs: colour, mean": (abs(discs.draw(values) - theirs["picture"]).mean(), 1e-5),
         "discs: share of other depths": (1 - np.isclose(discs.depth, theirs["depth"]).mean(), 1e-3),
-        "tents: colour, mean": (abs(tents.draw(values) - theirs["picture"])[both].mean(), 0.05),
+        "tents: depth, median": (np.median(abs(tents.depth / theirs["depth"] - 1)[both]), 0.01),
         f"LPIPS of {theirs['lpips']:.6f}": (abs(distance - theirs["lpips"]), 1e-4),
     }
     header(f"{len(cloud):,} points", "difference", "limit")

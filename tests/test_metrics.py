@@ -47,7 +47,7 @@ def test_lpips_has_the_reference_packages_value(encoder):
     lpips = Lpips(encoder)
     first, second = (lpips.features(to_batch(photograph(c), CPU)) for c in CAMERAS[:2])
     # From lpips 0.1.4, LPIPS(net="vgg"), by `make parity`.
-    assert lpips.distance(first, second) == pytest.approx(0.0, abs=1e-4)
+    assert lpips.distance(first, second) == pytest.approx(0.370729, abs=1e-4)
 
 
 def test_a_flickering_video_scores_worse_than_a_steady_one(encoder):
