@@ -27,7 +27,15 @@ def test_untrained_factors_give_the_scene_the_styles_covariance(seed):
     whitening = Factor(8, True)(scene, matrix_roots(Moments.of(scene).covariance, 1e-6)[1])
     colouring = Factor(8, True)(style, matrix_roots(Moments.of(style).covariance, 1e-6)[0])
     moved = Moments.of(scene @ (colouring @ whitening).mT)
-    torch.testing.assert_close(moved.covariance, Moments.of(style).covariance, atol=1e-2, rtol=0)
+    torch.testing.assert_close(moved.covariance, Moments.of(style).covariance, atol=2e-2, rtol=0)
+
+
+@given(seeds, st.floats(-1e-4, 0))
+def test_roots_survive_an_eigenvalue_that_rounding_left_negative(seed, lowest):
+    turn = torch.linalg.qr(torch.randn(3, 3, generator=torch.Generator().manual_seed(seed)))[0]
+    covariance = turn @ torch.diag(torch.tensor([1, 0, lowest])) @ turn.T
+    root = matrix_roots(covariance[None], 1e-6)[0][0]
+    torch.testing.assert_close(root, turn[:, :1] @ turn[:, :1].T, atol=0.012, rtol=0)
 
 
 @given(seeds, st.floats(0.01, 100))

@@ -25,7 +25,6 @@ from stylecli.style.statistics import (
     rows,
     sampled,
 )
-from stylecli.style.transform import matrix_roots
 
 WEIGHTS = {"moments": 0.25, "matching": 0.35, "content": 0.3, "tone": 0.15, "palette": 0.15}
 _MARKS = 8192  # kept of the painting at each matched layer
@@ -55,8 +54,9 @@ class Strokes:
         self._moments = {name: Moments.stack(m).mixed(shares) for name, m in moments.items()}
         self._marks = {name: poured(m, shares, _MARKS)[0] for name, m in marks.items()}
         self._spread = losses.Spread(self._moments["rgb"])
-        root, _ = matrix_roots(self._moments["rgb"].covariance, PALETTE_FLOOR)
-        self.palette = matrix_roots(root, 0)[0][0]  # the fourth root of the colours' covariance
+        variances, axes = torch.linalg.eigh(self._moments["rgb"].covariance[0].cpu())
+        fourth_root = axes * variances.clamp_min(PALETTE_FLOOR) ** 0.25 @ axes.T
+        self.palette = fourth_root.to(encoder.device)
 
     def gradient(
         self, picture: Tensor, photo: Tensor, generator: torch.Generator, with_content: bool

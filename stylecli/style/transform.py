@@ -6,23 +6,26 @@ from torch import Tensor, nn
 from stylecli.style.statistics import Moments
 
 _BOTTLENECK = 64
+_ROUNDING = 2e-4  # of a covariance's norm: more than summing in float32 takes off an eigenvalue
 _MOST_CORRECTION = 0.1  # of each entry of a correction, beside the identity's 1
 
 
-def matrix_roots(covariance: Tensor, floor: float, steps: int = 18) -> tuple[Tensor, Tensor]:
+def matrix_roots(covariance: Tensor, floor: float, steps: int = 15) -> tuple[Tensor, Tensor]:
     """The square root of (B, C, C) `covariance + floor·I`, and its inverse.
 
     The root colours and the inverse whitens. Newton-Schulz iteration has a finite gradient where
-    eigenvalues coincide, and never makes a GPU wait.
+    eigenvalues coincide, and never makes a GPU wait. It would diverge on an eigenvalue that
+    rounding left negative, as a grey picture's can be, so it runs on a shifted matrix.
     """
     identity = torch.eye(covariance.shape[-1], device=covariance.device)
     covariance = covariance + floor * identity
     norm = torch.linalg.matrix_norm(covariance, keepdim=True)
-    root, inverse = covariance / norm, identity.expand_as(covariance)
+    root, inverse = covariance / norm + _ROUNDING * identity, identity.expand_as(covariance)
     for _ in range(steps):
         update = torch.baddbmm(identity, inverse, root, beta=1.5, alpha=-0.5)
         root, inverse = root.bmm(update), update.bmm(inverse)
-    return root * norm.sqrt(), inverse / norm.sqrt()
+    inverse = inverse / norm.sqrt()
+    return covariance @ inverse, inverse
 
 
 class Factor(nn.Module):
