@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: setup demo test bench geometry tables brushwork parity pictures bundle
+.PHONY: setup demo test bench geometry paths tables brushwork parity pictures bundle
 
 setup: .venv/installed
 
@@ -35,6 +35,9 @@ bench: setup
 geometry: setup
 	$(BIN)/python -m benchmarks.geometry $(DATA)
 	$(BIN)/python -m benchmarks.poses $(DATA)
+
+paths: setup
+	$(BIN)/python -m benchmarks.paths $(DATA)
 
 tables: setup
 	$(BIN)/python -m benchmarks.tables $(DATA)

@@ -14,10 +14,10 @@ from PIL import Image
 from benchmarks.cases import SCENES, Stage, measured, workspace
 from benchmarks.process import RUNS, header, row
 from stylecli.devices import from_batch, to_batch
-from stylecli.export.sheet import write_sheet
 from stylecli.geometry.paths import viewpoints
 from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
+from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import resized, to_bytes
 from stylecli.stages.stylize import read_painting
 from stylecli.style import losses

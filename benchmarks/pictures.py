@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import stylecli
-from stylecli.export.sheet import write_sheet
+from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import read_picture, resized
 
 _TILE = (560, 350)

@@ -18,6 +18,7 @@ from stylecli.options import (
 )
 from stylecli.stages.build_cloud import build_cloud
 from stylecli.stages.evaluate import evaluate
+from stylecli.stages.export import export
 from stylecli.stages.info import info
 from stylecli.stages.preprocess import preprocess
 from stylecli.stages.preview import preview
@@ -25,6 +26,7 @@ from stylecli.stages.render_path import render_path
 from stylecli.stages.run import run
 from stylecli.stages.stylize import stylize
 from stylecli.stages.train import train
+from stylecli.stages.view import view
 from stylecli.style.library import bundled_styles
 
 # Huge pages for torch's large tensors. Without them, page faults take half of a CPU convolution.
@@ -41,6 +43,7 @@ __all__ = [
     "build_cloud",
     "bundled_styles",
     "evaluate",
+    "export",
     "info",
     "preprocess",
     "preview",
@@ -48,4 +51,5 @@ __all__ = [
     "run",
     "stylize",
     "train",
+    "view",
 ]

@@ -6,6 +6,7 @@ MAX_VIDEO_FRAMES = 300  # chosen from a video of any length
 WORKING_SIZE_PX = (128, 4_096)
 OUTPUT_SIDE_PX = (16, 8_192)
 FRAMES = (1, 100_000)
+MAX_GIF_PIXELS = 400_000_000  # of all frames together, which its palette is chosen from
 POINTS = (10_000, 50_000_000)
 STROKE_SIZE = (0.5, 3)
 MAX_BLENDED_STYLES = 8

@@ -13,7 +13,9 @@ Quality = Literal["draft", "standard", "best"]
 Renderer = Literal["tents", "discs", "pytorch3d"]
 Preset = Literal["default", "paper"]
 NAMED_REGIONS = ("near", "far", "sky")
-PATHS = ("tour", "holdout")
+Comparison = Literal["side", "wipe"]
+PATHS = ("auto", "tour", "orbit", "spiral", "holdout")
+NAMED_SIZES = {"landscape": (1920, 1080), "portrait": (1080, 1920), "square": (1080, 1080)}
 DEFAULT_WORKSPACE = Path("workspace")
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
 
@@ -124,6 +126,9 @@ _CONTRADICTIONS = (
     ("fade_to", "fade_to_photo"),
     ("decode", "fade_to"),
     ("decode", "fade_to_photo"),
+    ("frames", "seconds"),
+    ("photo", "compare"),
+    *(("depth", other) for other in ("decode", "fade_to", "fade_to_photo", "compare")),
 )
 
 
@@ -132,19 +137,29 @@ class RenderOptions:
     look: str | None = None  # None: the newest
     photo: bool = False
     decode: bool = False
-    path: str = "tour"
+    path: str = "auto"  # one of PATHS, or a file
     frames: int | None = None  # None: as many as the path takes at an easy pace
     size: tuple[int, int] | None = None  # None: that of the photos
-    fps: int = 30
+    fps: int | None = None  # None: 30, or a path file's own
     fade_to: str | None = None
     fade_to_photo: bool = False
     renderer: Renderer | None = None  # None: tents, or what a decoder was trained with
+    seconds: float | None = None
+    loop: bool = False
+    compare: Comparison | None = None
+    depth: bool = False
 
     def __post_init__(self) -> None:
-        _one_of("--path", self.path, PATHS)
+        _within("--fps", self.fps, 1, 240)
+        if self.path_file and not self.path_file.is_file():
+            raise UsageError(
+                f"--path {self.path} is neither a file nor a known path.",
+                f"Name a path's file, or one of: {', '.join(PATHS)}.",
+            )
+        _one_of("--compare", self.compare or "side", get_args(Comparison))
+        _within("--seconds", self.seconds, 0.01, limits.FRAMES[1] // (self.fps or 30))
         _one_of("--renderer", self.renderer or "tents", get_args(Renderer))
         _within("--frames", self.frames, *limits.FRAMES)
-        _within("--fps", self.fps, 1, 240)
         for side in self.size or ():
             _within("--size", side, *limits.OUTPUT_SIDE_PX)
         for first, second in _CONTRADICTIONS:
@@ -153,10 +168,15 @@ class RenderOptions:
                 raise UsageError(f"{both} contradict each other.", "Leave one out.")
         if self.path == "holdout" and (self.fade_to or self.fade_to_photo):
             raise UsageError("--path holdout has no way to fade along.", "Use --path tour.")
-        if self.path == "holdout" and self.frames:
+        if self.path == "holdout" and (self.frames or self.seconds or self.loop):
             raise UsageError(
-                "--path holdout has one frame a held-out photo.", "Leave --frames out."
+                "--path holdout has one frame a held-out photo.",
+                "Leave --frames, --seconds and --loop out.",
             )
+
+    @property
+    def path_file(self) -> Path | None:
+        return None if self.path in PATHS else Path(self.path)
 
 
 PRESET_VALUES = {

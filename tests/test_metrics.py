@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from stylecli.metrics.warp import Warp
 from stylecli.render.fast import FastSplatter
 from stylecli.render.rules import packed
 from stylecli.style.painter import describe
+from tests.browser import needs_chromium, opened
 from tests.village import CAMERAS, cli, exact_sources
 
+NAME = "&lt;b&gt; [red] & co"
 CPU = torch.device("cpu")
 
 
@@ -69,8 +72,27 @@ def test_a_flickering_video_scores_worse_than_a_steady_one(encoder):
     assert restless["lpips"] > 3 * calm["lpips"]
 
 
-def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(workspace):
-    look = json.loads(cli("evaluate", "--json").stdout)
+@pytest.fixture(scope="module")
+def evaluated(painted, tmp_path_factory):
+    workspace = shutil.copytree(painted, tmp_path_factory.mktemp("evaluated") / "workspace")
+    cli("stylize", "--style=vangogh", "--quality=draft", "--name", NAME, "-w", workspace)
+    return workspace, json.loads(cli("evaluate", "--json", "-w", workspace).stdout)
+
+
+@needs_chromium
+def test_the_report_stands_alone_and_keeps_names_as_text(evaluated, tmp_path):
+    workspace, look = evaluated
+    assert cli("evaluate", "--report", "report.html", "-w", workspace).stdout == "report.html\n"
+    with opened((tmp_path / "report.html").as_uri(), (1100, 800)) as page:
+        assert page.locator("h1").inner_text() == page.title() == NAME
+        assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 15
+        assert page.locator("polyline").count() == 6
+        cells = page.locator("tr", has_text="style loss").locator("td").all_inner_texts()
+        assert cells[1] == f"{look['style_loss']:.3f}"
+
+
+def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(evaluated):
+    workspace, look = evaluated
     alone, photo = look["baselines"]["per_frame"], look["baselines"]["photo"]
     for gap in ("short", "long"):
         ours, theirs = look["consistency"][gap], alone["consistency"][gap]
@@ -82,6 +104,6 @@ def test_a_look_is_steadier_than_frames_stylized_alone_and_as_stylized(workspace
     assert look["holdout"]["psnr"] > 25
     assert look["holdout"]["ssim"] > 0.8
     assert look["holdout"]["lpips"] < 0.2
-    table = cli("evaluate")
+    table = cli("evaluate", "-w", workspace)
     assert "already evaluated" in table.stderr
     assert f"{look['style_loss']:.3f}" in table.stderr

@@ -8,8 +8,8 @@ from scipy import ndimage
 import stylecli
 from stylecli.capture.video import extract_frames
 from stylecli.demo.raycast import photograph
-from stylecli.export.video import write_video
 from stylecli.geometry.paths import tour
+from stylecli.outputs.video import write_video
 from stylecli.pictures import read_picture
 from tests.village import CAMERAS, ffmpeg, psnr, video_frames
 

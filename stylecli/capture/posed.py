@@ -77,7 +77,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _inverted(axes: np.ndarray, position: np.ndarray) -> np.ndarray:
+def from_axes(axes: np.ndarray, position: np.ndarray) -> np.ndarray:
     """Camera-from-world, from the camera's right, down and forward axes as columns."""
     if not np.isfinite(position).all() or not np.linalg.det(axes) > 0:
         raise ValueError("a camera's matrix is mirrored, empty or not a number")
@@ -118,7 +118,7 @@ def _llff(file: Path, pictures: list[Path]) -> dict[Path, GivenCamera]:
         down, right, back, position, (height, width, focal) = row[:15].reshape(3, 5).T
         size = round(width), round(height)
         lens = Lens("SIMPLE_RADIAL", size, (focal, width / 2, height / 2, 0))
-        pose = _inverted(np.column_stack([right, down, -back]), position)
+        pose = from_axes(np.column_stack([right, down, -back]), position)
         found[path] = GivenCamera(lens, pose, lacks_distortion=True)
     return found
 
@@ -163,4 +163,4 @@ def _frame_camera(frame: dict[str, Any], picture: Path) -> GivenCamera:
     else:
         raise ValueError(f"the camera model {model} is not a perspective or fisheye lens")
     matrix = np.array(frame["transform_matrix"], float)
-    return GivenCamera(lens, _inverted(matrix[:3, :3] * [1, -1, -1], matrix[:3, 3]))
+    return GivenCamera(lens, from_axes(matrix[:3, :3] * [1, -1, -1], matrix[:3, 3]))

@@ -1,6 +1,8 @@
 """The commands. Each builds its options, calls one stage, and prints the result."""
 
+import time
 from collections.abc import Callable
+from json import dumps
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +16,14 @@ from stylecli import (
     RenderOptions,
     StylizeOptions,
     TrainOptions,
+    progress,
 )
 from stylecli.cli import parameters as p
 from stylecli.cli import tables
 from stylecli.cli.console import perform
 from stylecli.errors import UsageError
-from stylecli.options import DEFAULT_WORKSPACE, OF_PRESET, Device, Preset, Renderer
+from stylecli.options import DEFAULT_WORKSPACE, OF_PRESET, Preset, Renderer
+from stylecli.stages.view import PORT
 from stylecli.workspace import Record
 
 app = typer.Typer(
@@ -79,7 +83,10 @@ def run(
     path: p.CameraPath = RenderOptions.path,
     frames: p.Frames = None,
     size: p.Size = None,
-    fps: p.Fps = RenderOptions.fps,
+    fps: p.Fps = None,
+    seconds: p.Seconds = None,
+    loop: p.Loop = False,
+    compare: p.Compare = None,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
@@ -100,7 +107,18 @@ def run(
             look=StylizeOptions(
                 name, method, quality, strength, stroke_size, keep_colors, tuple(blend or ())
             ),
-            video=RenderOptions(None, False, decode, path, frames, p.parse_size(size), fps),
+            video=RenderOptions(
+                None,
+                False,
+                decode,
+                path,
+                frames,
+                p.parse_size(size),
+                fps,
+                seconds=seconds,
+                loop=loop,
+                compare=compare,
+            ),
             compute=Compute(device, encoder, weights),
         )
 
@@ -113,9 +131,7 @@ def preprocess(
     max_size: p.MaxSize = PreprocessOptions.max_size,
     holdout: p.Holdout = None,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
-    device: Annotated[
-        Device, typer.Option(help="This stage runs on the CPU on any device.")
-    ] = Compute.device,
+    device: p.AnyDevice = Compute.device,
     force: p.Force = False,
     json: p.Json = False,
     quiet: p.Quiet = False,
@@ -216,7 +232,7 @@ def preview(
 def render_path(
     out: p.Out,
     look: p.Look = None,
-    photo: Annotated[bool, typer.Option("--photo", help="The scene in its own colours.")] = False,
+    photo: p.Photo = False,
     fade_to: p.FadeTo = None,
     fade_to_photo: p.FadeToPhoto = False,
     decode: p.Decode = False,
@@ -227,7 +243,14 @@ def render_path(
     path: p.CameraPath = RenderOptions.path,
     frames: p.Frames = None,
     size: p.Size = None,
-    fps: p.Fps = RenderOptions.fps,
+    fps: p.Fps = None,
+    seconds: p.Seconds = None,
+    loop: p.Loop = False,
+    compare: p.Compare = None,
+    depth: Annotated[bool, typer.Option("--depth", help="16-bit depth, not colours.")] = False,
+    save_path: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Write the cameras for nerfstudio.")
+    ] = None,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
@@ -240,8 +263,10 @@ def render_path(
 
     def job() -> Record:
         shot = (path, frames, p.parse_size(size), fps)
-        options = RenderOptions(look, photo, decode, *shot, fade_to, fade_to_photo, renderer)
-        return api.render_path(out, workspace, options, Compute(device, encoder, weights), force)
+        effects = (fade_to, fade_to_photo, renderer, seconds, loop, compare, depth)
+        options = RenderOptions(look, photo, decode, *shot, *effects)
+        compute = Compute(device, encoder, weights)
+        return api.render_path(out, workspace, options, compute, force, save_path)
 
     _perform_render(job, out, json, quiet)
 
@@ -249,6 +274,9 @@ def render_path(
 @app.command()
 def evaluate(
     look: p.Look = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page with pictures too.")
+    ] = None,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
@@ -260,8 +288,57 @@ def evaluate(
     """Measure how steady and how stylized a look is."""
     compute = Compute(device, encoder, weights)
     perform(
-        lambda: api.evaluate(workspace, look, compute, force), json, quiet, tables.show_evaluation
+        lambda: api.evaluate(workspace, look, compute, force, report),
+        json,
+        quiet,
+        tables.show_evaluation,
     )
+
+
+@app.command()
+def export(
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="FILE", help="Points (.ply), a mesh (.glb) or .html."),
+    ],
+    look: p.Look = None,
+    photo: p.Photo = False,
+    splats: Annotated[bool, typer.Option("--splats", help="A PLY of Gaussian splats.")] = False,
+    path: p.CameraPath = RenderOptions.path,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.AnyDevice = Compute.device,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Write a look for other programs, or as a web page to share."""
+    perform(lambda: api.export(out, workspace, look, photo, splats, path), json, quiet)
+
+
+@app.command()
+def view(
+    look: p.Look = None,
+    port: Annotated[int, typer.Option(help="If it is taken, the next free one.")] = PORT,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.AnyDevice = Compute.device,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Fly around the scene in a browser, and save camera paths."""
+
+    def serve() -> Record:
+        viewer = api.view(workspace, look, port)
+        try:
+            print(dumps({"url": viewer.url}) if json else viewer.url, flush=True)
+            progress.log.info("Press Ctrl+C to stop.")
+            if browser:
+                typer.launch(viewer.url)
+            while True:
+                time.sleep(60)
+        finally:
+            viewer.stop()
+
+    perform(serve, json, quiet)
 
 
 @app.command()

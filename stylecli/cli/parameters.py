@@ -16,8 +16,13 @@ _CONTROLS = "Controls"
 def parse_size(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
+    if text in options.NAMED_SIZES:
+        return options.NAMED_SIZES[text]
     if not (found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)):
-        raise UsageError(f"--size {text} is not a size.", "Write it as 1920x1080.")
+        raise UsageError(
+            f"--size {text} is not a size.",
+            f"Write it as 1920x1080, or as one of: {', '.join(options.NAMED_SIZES)}.",
+        )
     return int(found[1]), int(found[2])
 
 
@@ -38,6 +43,10 @@ Workspace = Annotated[
 ]
 Device = Annotated[
     options.Device, Option(help="auto takes a CUDA GPU if there is one.", rich_help_panel=_COMMON)
+]
+AnyDevice = Annotated[
+    options.Device,
+    Option(help="This command runs on the CPU on any device.", rich_help_panel=_COMMON),
 ]
 Json = Annotated[
     bool, Option("--json", help="Print the result as one JSON object.", rich_help_panel=_COMMON)
@@ -132,7 +141,10 @@ Over = Annotated[
 Seed = Annotated[int, Option(help="Another gives other strokes.", rich_help_panel=_CONTROLS)]
 
 Out = Annotated[
-    str, Option("--out", "-o", metavar="FILE.mp4|DIR/|-", help="A video, PNG frames, or stdout.")
+    str,
+    Option(
+        "--out", "-o", metavar="FILE|DIR/|-", help="An .mp4, .webm or .gif, PNG frames, or stdout."
+    ),
 ]
 Look = Annotated[
     str | None, Option("--look", metavar="LOOK", help="Which look.", show_default="the newest")
@@ -143,10 +155,18 @@ Decode = Annotated[
 FadeTo = Annotated[str | None, Option(metavar="LOOK", help="Fade to this look along the path.")]
 FadeToPhoto = Annotated[bool, Option("--fade-to-photo", help="Fade to the scene's own colours.")]
 CameraPath = Annotated[
-    str, Option("--path", metavar="|".join(options.PATHS), help="The cameras to render.")
+    str,
+    Option("--path", metavar="NAME|FILE", help=f"{', '.join(options.PATHS)}, or a path's file."),
 ]
 Frames = Annotated[
     int | None, Option(metavar="N", help="How many frames.", show_default="by the path's length")
 ]
-Size = Annotated[str | None, Option(metavar="WxH", help="Frame size.", show_default="the photos'")]
-Fps = Annotated[int, Option(metavar="N", help="Frames a second.")]
+Size = Annotated[
+    str | None,
+    Option(metavar="WxH", help="Or landscape, portrait or square.", show_default="the photos'"),
+]
+Fps = Annotated[int | None, Option(metavar="N", help="Frames a second.", show_default="30")]
+Seconds = Annotated[float | None, Option(help="The video's length, in place of --frames.")]
+Loop = Annotated[bool, Option("--loop", help="End where the video starts.")]
+Compare = Annotated[options.Comparison | None, Option(help="Show the photo too.")]
+Photo = Annotated[bool, Option("--photo", help="The scene in its own colours.")]

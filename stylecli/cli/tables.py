@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from stylecli.metrics.table import rows_of, videos_of
 from stylecli.workspace import Record
 
 
@@ -22,20 +23,10 @@ def _table(
 
 
 def show_evaluation(result: Record) -> None:
-    def number(value: float | None) -> str:
-        return "-" if value is None else f"{value:.3f}"
-
-    videos = [result, result["baselines"]["per_frame"], result["baselines"]["photo"]]
-    rows = [
-        [f"{gap}-range {label}", *(number(v["consistency"][gap][key]) for v in videos)]
-        for gap in ("short", "long")
-        for key, label in (("lpips", "LPIPS"), ("rmse", "RMSE"), ("coverage", "coverage"))
-    ]
-    rows += [[f"{k} loss", *(number(v[f"{k}_loss"]) for v in videos)] for k in ("style", "content")]
-    header = ["", result["look"], "each frame alone", "unstylized"]
-    _table("Lower is better, except for coverage", header, rows, stderr=True)
+    header = ["", *(name for name, _ in videos_of(result))]
+    _table("Lower is better, except for coverage", header, rows_of(result), stderr=True)
     if scores := result.get("holdout"):
-        row = [f"{scores['psnr']:.2f} dB", number(scores["ssim"]), number(scores["lpips"])]
+        row = [f"{scores['psnr']:.2f} dB", f"{scores['ssim']:.3f}", f"{scores['lpips']:.3f}"]
         _table("Held-out photos", ["PSNR", "SSIM", "LPIPS"], [row], stderr=True)
     print(result["path"])
 

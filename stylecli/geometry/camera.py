@@ -48,6 +48,11 @@ class Camera:
         return (self.focal_px[0] + self.focal_px[1]) / 2
 
     @property
+    def fov_deg(self) -> float:
+        """From top to bottom."""
+        return float(np.degrees(2 * np.arctan(self.size[1] / 2 / self.focal_px[1])))
+
+    @property
     def pixels(self) -> int:
         return self.size[0] * self.size[1]
 
@@ -127,5 +132,7 @@ def looking(forward: np.ndarray) -> np.ndarray:
     """The camera-from-world rotation that faces `forward` with a level horizon."""
     forward = forward / np.linalg.norm(forward)
     right = np.cross(forward, UP)
+    if np.linalg.norm(right) < 1e-6:  # straight up or down
+        right = np.array([1.0, 0, 0])
     right /= np.linalg.norm(right)
     return np.array([right, np.cross(forward, right), forward])

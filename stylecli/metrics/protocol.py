@@ -65,6 +65,7 @@ def measure_videos(
     """Each drawing's consistency, and its losses against the style and the photo."""
     lpips = Lpips(encoder)
     found: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    along: dict[tuple[str, str], list[float | None]] = defaultdict(list)
     for now, *earlier in progress.track(sets, "Measuring frames"):
         depth = splatter.map(now).depth
         warps = [Warp(now, depth, camera, splatter.map(camera).depth) for camera in earlier]
@@ -84,6 +85,7 @@ def measure_videos(
                     found[name, gap, "rmse"].append(squares.mean().sqrt().item())
                     distance = lpips.distance(features, lpips.features(warped), mask)
                     found[name, gap, "lpips"].append(distance)
+                along[name, gap].append(distance if warp.coverage else None)
 
     def mean(*key: str) -> float | None:
         return float(np.mean(found[key])) if found[key] else None
@@ -94,6 +96,7 @@ def measure_videos(
                 gap: {
                     measure: mean(name, gap, measure) for measure in ("lpips", "rmse", "coverage")
                 }
+                | {"along": along[name, gap]}
                 for gap in GAPS
             },
             "style_loss": mean(name, "style"),

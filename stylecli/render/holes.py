@@ -23,6 +23,16 @@ def whole_picture(view: Projection, values: np.ndarray) -> np.ndarray:
     return picture
 
 
+def open_depth(view: Projection) -> np.ndarray:
+    """EMPTY wherever a frame has a hole to fill: also where sky shows through a surface."""
+    return without_leaks(np.zeros((*view.depth.shape, LANES), f32), view.depth)
+
+
+def whole_depth(view: Projection) -> np.ndarray:
+    _fill(np.zeros((*view.depth.shape, LANES), f32), depth := open_depth(view), True)
+    return depth
+
+
 def fill_holes(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """In place, through a pyramid that favours the far side of each hole.
 

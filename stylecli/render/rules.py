@@ -17,6 +17,7 @@ SKY_DEPTH = 20.0  # the sky is always farther than this
 RADIUS = 0.8  # of a tent, as a share of the spacing between points
 RADIUS_PX = (1.0, 24.0)
 CORE = 0.75  # of the radius
+THICKNESS = (1.02, 6.0)  # a factor, and pixels: a larger one spans more of a slanted surface
 LANES = 4  # values are stored in groups that one SIMD instruction adds
 # The paper's renderer draws discs instead, and composites the nearest few at each pixel.
 DISC_RADIUS_PX = 2
@@ -26,7 +27,7 @@ DISC_RULES = (DISC_RADIUS_PX, DISC_LAYERS, NEAREST, EMPTY)
 
 def thickness(camera: Camera) -> float:
     """Points up to this factor behind a pixel's nearest one are on the same surface."""
-    return 1.02 + 6 / camera.mean_focal_px  # a larger pixel spans more of a slanted surface
+    return THICKNESS[0] + THICKNESS[1] / camera.mean_focal_px
 
 
 def packed(values: np.ndarray) -> np.ndarray:

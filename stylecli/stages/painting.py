@@ -7,10 +7,10 @@ import numpy as np
 from stylecli import progress
 from stylecli.cloud.points import Cloud
 from stylecli.errors import StyleError
-from stylecli.export.sheet import write_sheet
 from stylecli.files import digest
 from stylecli.geometry.paths import viewpoints
 from stylecli.options import Compute, StylizeOptions
+from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import to_bytes
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, frame_bytes

@@ -52,7 +52,7 @@ def _paintings(styles: list[str | Path]) -> list[Path]:
 def _draw(
     space: Workspace, files: list[Path], sheet: Path, view: str | None, compute: Compute
 ) -> None:
-    from stylecli.export.sheet import write_sheet
+    from stylecli.outputs.sheet import write_sheet
     from stylecli.pictures import to_bytes
     from stylecli.render.holes import draw_whole, frame_bytes
     from stylecli.render.rules import packed

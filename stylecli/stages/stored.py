@@ -33,6 +33,11 @@ def write_views(path: Path, views: list[View], world_from_input: np.ndarray) -> 
     path.write_text(json.dumps(data), encoding="utf-8")
 
 
+def world_from_input(workspace: Workspace) -> np.ndarray:
+    """The (3, 4) similarity from the frame of the given or reconstructed poses."""
+    return np.array(json.loads(workspace.views_file.read_bytes())["world_from_input"])
+
+
 def read_views(workspace: Workspace) -> list[View]:
     remake = _preprocess_words(workspace)
     try:

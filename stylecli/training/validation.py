@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from stylecli.devices import from_batch
-from stylecli.export.sheet import write_sheet
+from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import resized, to_bytes
 from stylecli.style.model import MARGIN_PX
 from stylecli.training.data import TrainingData

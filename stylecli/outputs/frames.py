@@ -15,7 +15,7 @@ def write_frames(
     frames: Iterable[np.ndarray], names: list[str], folder: Path, earlier: set[str]
 ) -> list[Path]:
     """Replaces the `earlier` files, which a render wrote, once every frame is made."""
-    files = [folder / f"{name}.png" for name in names]
+    files = [folder / name for name in names]
     for file in files:
         if file.exists() and file.name not in earlier:
             raise StyleError(
