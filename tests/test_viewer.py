@@ -53,7 +53,9 @@ def test_it_shows_our_render_and_a_saved_path_has_its_views(viewer, workspace):
         page.get_by_role("button", name="Add keyframe").click()
         page.get_by_role("button", name="Save path").click()
         page.wait_for_function("document.querySelector('textarea').value.startsWith('Saved')")
-        options = stylecli.RenderOptions(photo=True, path="workspace/paths/path-1.json", frames=2)
+        options = stylecli.RenderOptions(
+            photo=True, path="workspace/paths/path-1.json", frames=2, size=SIZE
+        )
         stylecli.render_path("ends/", options=options)
         begins, ends = (read_picture(file) for file in sorted(Path("ends").iterdir()))
         page.get_by_role("button", name="Remove last keyframe").click(click_count=2)

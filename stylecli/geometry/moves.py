@@ -1,6 +1,7 @@
 """An orbit, a spiral and a way through keyframes, and which move suits a capture."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -91,7 +92,7 @@ def _together(cameras: Sequence[Camera]) -> list[Camera]:
     apart = np.linalg.norm(poses[:, None] - poses, axis=2)
     near = apart < _TOGETHER
     best = (near.sum(1) - apart.mean(1) / (apart.max() + 1)).argmax()
-    return [cameras[k] for k in np.flatnonzero(near[best])]
+    return list(compress(cameras, near[best]))
 
 
 def _middle(cameras: Sequence[Camera]) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +122,7 @@ def _subject(cameras: Sequence[Camera]) -> tuple[np.ndarray, list[Camera]]:
         across = np.eye(3) - 0.998 * forwards[aimed, :, None] * forwards[aimed, None]
         subject = np.linalg.solve(across.sum(0), np.einsum("nij,nj->i", across, ahead[aimed]))
         aimed = now if (now := aimed_at(subject)).any() else aimed
-    return subject, [cameras[k] for k in np.flatnonzero(aimed)]
+    return subject, list(compress(cameras, aimed))
 
 
 def _around(subject: np.ndarray, cameras: Sequence[Camera]) -> tuple[np.ndarray, bool]:

@@ -7,7 +7,7 @@ import numpy as np
 from stylecli.cloud.thinning import Points
 from stylecli.files import whole_file
 
-Y_UP = np.float32([1, -1, -1])  # half a turn about x, from a workspace's axes
+Y_UP = np.array([1, -1, -1], np.float32)  # half a turn about x, from a workspace's axes
 _HARMONIC = 0.28209479  # the constant spherical harmonic
 _SIGMA = 0.5  # of the spacing: the least at which neighbours close a surface
 _OPACITY_LOGIT = 5.0
@@ -25,7 +25,7 @@ def write_splats(points: Points, path: Path) -> None:
         "f_dc_0 f_dc_1 f_dc_2": (points.rgb / np.float32(255) - 0.5) / _HARMONIC,
         "opacity": np.full((count, 1), _OPACITY_LOGIT, np.float32),
         "scale_0 scale_1 scale_2": np.log(_SIGMA * points.spacing)[:, None].repeat(3, 1),
-        "rot_0 rot_1 rot_2 rot_3": np.tile(np.float32([1, 0, 0, 0]), (count, 1)),
+        "rot_0 rot_1 rot_2 rot_3": np.tile(np.array([1, 0, 0, 0], np.float32), (count, 1)),
     }
     _write(path, columns)
 

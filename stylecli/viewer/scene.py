@@ -38,10 +38,7 @@ class ViewedScene:
     def save_path(self, keyframes: list[Camera], seconds: float) -> Path:
         """In the last keyframe's shape, and under a new name."""
         names = (self.space.root / "paths" / f"path-{number}.json" for number in count(1))
-        file, size = (
-            next(name for name in names if not name.exists()),
-            keyframes[-1].scaled(1, 2).size,
-        )
-        cameras = through(keyframes).shot(max(2, round(seconds * FPS)), size)
+        file = next(name for name in names if not name.exists())
+        cameras = through(keyframes).shot(max(2, round(seconds * FPS)), keyframes[-1].size)
         write_camera_path(self.space, cameras, FPS, file)
         return file

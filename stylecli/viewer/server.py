@@ -78,12 +78,15 @@ class _Visitor:
         self._gone = True
         self._changed.set()
 
-    def _camera(self, most_pixels: int) -> Camera:
+    def _camera(self, pixels: float) -> Camera:
         seen = self._client.camera
-        size = (max(seen.image_width, 16), max(seen.image_height, 16))
+        height = (pixels / seen.aspect) ** 0.5
+        size = (2 * round(height * seen.aspect / 2), 2 * round(height / 2))
         focal_px = size[1] / 2 / math.tan(seen.fov / 2)
-        camera = Camera.centred(size, focal_px, SO3(seen.wxyz).as_matrix().T, seen.position)
-        return camera.scaled(min(1, (most_pixels / camera.pixels) ** 0.5))
+        return Camera.centred(size, focal_px, SO3(seen.wxyz).as_matrix().T, seen.position)
+
+    def _say(self, message: str) -> None:
+        self._status.value = message  # type: ignore[misc]  # viser hides its setter from mypy
 
     def _keep_drawing(self) -> None:
         """Small frames while the camera moves, and a full one once it rests."""
@@ -98,7 +101,7 @@ class _Visitor:
             try:
                 picture = self._scene.draw(camera, self._look.value)
             except StyleError as error:
-                self._status.value = str(error)
+                self._say(str(error))
             else:
                 self._client.scene.set_background_image(picture, "jpeg", jpeg_quality=92)
 
@@ -122,17 +125,17 @@ class _Visitor:
         self._count()
 
     def _count(self) -> None:
-        self._status.value = f"{len(self._keyframes)} keyframe{'s' * (len(self._keyframes) != 1)}"
+        self._say(f"{len(self._keyframes)} keyframe{'s' * (len(self._keyframes) != 1)}")
 
     def _save(self) -> None:
         if len(self._keyframes) < 2:
-            self._status.value = "Add two or more keyframes first."
+            self._say("Add two or more keyframes first.")
             return
         try:
             file = self._scene.save_path([c for c, _ in self._keyframes], self._seconds.value)
         except OSError as error:
-            self._status.value = f"The path could not be saved: {error}"
+            self._say(f"The path could not be saved: {error}")
             return
         command = self._scene.space.command("render-path", "--path", str(file), "-o", "path.mp4")
         progress.log.info(message := f"Saved. Render it with: {command}")
-        self._status.value = message
+        self._say(message)
