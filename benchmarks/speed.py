@@ -1,4 +1,4 @@
-"""Photos to a video, as users call it, and the splatter and SfM beside their peers.
+"""Each command as users call it, and the splatter and SfM beside their peers.
 
 python -m benchmarks.speed DATA
 """
@@ -26,6 +26,7 @@ import sys, stylecli as s
 look, video = s.StylizeOptions(quality="draft"), s.RenderOptions(frames=120)
 s.run(sys.argv[1], "vangogh", sys.argv[2] + "/api.mp4", sys.argv[2], look=look, video=video)
 """
+_VIEWER = "import sys, stylecli; stylecli.view(sys.argv[1], port=0).stop()"
 
 
 def _show(title: str, *parts: Timed) -> None:
@@ -61,6 +62,20 @@ def _commands(photos: Path) -> None:
     _show("`--help`", stylecli("--help"))
 
 
+def _looks() -> None:
+    for quality in ("draft", "standard", "best"):
+        timed = stylecli("stylize", "--style=harvest", f"--quality={quality}", "-w", WORKSPACE)
+        _show(f"a new style, `{quality}`", timed)
+    _show("`preview` of seven styles", stylecli("preview", "-w", WORKSPACE))
+
+
+def _exports() -> None:
+    for name, *words in (["points.ply"], ["splats.ply", "--splats"], ["page.html"], ["mesh.glb"]):
+        timed = stylecli("export", "-o", file := WORKSPACE / name, *words, "-w", WORKSPACE)
+        _show(f"`export` of {name} ({file.stat().st_size / 1e6:.0f} MB)", timed)
+    _show("the viewer, up and stopped", python("-c", _VIEWER, WORKSPACE))
+
+
 def _splatters() -> None:
     """Each as the renderer would use it: ours a frame a core, torch all cores on one frame."""
     space = Workspace(WORKSPACE)
@@ -85,7 +100,7 @@ def _splatters() -> None:
 
 
 def _steadiness() -> None:
-    timed = stylecli("evaluate", "--json", "-w", WORKSPACE)
+    timed = stylecli("evaluate", "--look=vangogh", "--json", "-w", WORKSPACE)
     header(f"`evaluate` ({timed.seconds:.0f} s)", "short RMSE", "short LPIPS", "long RMSE", "style")
     for name, found in {"draft": timed.result, **timed.result["baselines"]}.items():
         short, long = found["consistency"].values()
@@ -98,5 +113,7 @@ if __name__ == "__main__":
     header(*HEADER)
     row("fountain", *compare(fountain))  # first: it forks, which is safe before torch has threads
     _commands(fountain)
+    _looks()
+    _exports()
     _splatters()
     _steadiness()

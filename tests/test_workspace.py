@@ -38,6 +38,14 @@ def test_a_changed_photo_makes_all_stale_and_the_look_is_kept_and_refused(photos
     assert stylecli.render_path("a.mp4", options=ONE_FRAME)["look"] == "vangogh"
 
 
+def test_other_photos_do_not_replace_a_scene_that_has_looks(photos, workspace, tmp_path):
+    shutil.copytree(photos, tmp_path / "other", ignore=shutil.ignore_patterns("*9.jpg"))
+    before = contents(workspace)
+    with pytest.raises(StyleError, match=r"looks of other photos .*: vangogh"):
+        stylecli.preprocess("other")
+    assert contents(workspace) == before
+
+
 def test_a_look_outlives_a_rebuild_of_the_same_cloud_only(workspace):
     stylecli.build_cloud(force=True)
     assert stylecli.info()["looks"]["vangogh"]["status"] == "current"

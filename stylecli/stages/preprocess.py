@@ -29,6 +29,8 @@ def preprocess(
             record["source"] = str(Path(source).resolve())
             space.save()
         else:
+            if not force:
+                _refuse_another_place(space, Path(source), wanted["input"])
             space.save()  # marks the folder as ours before anything else is put in it
             with scratch_folder(space.root) as made:
                 summary = _make(capture, options, made, space.root / "logs")
@@ -44,6 +46,18 @@ def _refuse_own_files(capture: Capture, space: Workspace) -> None:
         raise StyleError(
             f"The input lies inside {space.root}, where the results would replace it.",
             "Give -w another folder.",
+        )
+
+
+def _refuse_another_place(space: Workspace, source: Path, fingerprint: object) -> None:
+    """A forgotten -w must not cost the scene that the workspace's looks are painted on."""
+    record = space.manifest.get("preprocess")
+    if not record or fingerprint == record["input"] or str(source.resolve()) == record["source"]:
+        return
+    if looks := [name for name in space.manifest["looks"] if space.look_status(name) == "current"]:
+        raise StyleError(
+            f"{space.root} holds looks of other photos ({record['source']}): {', '.join(looks)}.",
+            "Give -w a new folder. To replace that scene instead, run `preprocess` with --force.",
         )
 
 
