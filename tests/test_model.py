@@ -8,6 +8,7 @@ from stylecli.style.aggregation import SetAbstraction
 from stylecli.style.grouping import CENTRES, NEIGHBOURS, group, normalised
 from stylecli.style.statistics import Moments
 from stylecli.style.transform import Factor, matrix_roots
+from stylecli.style.winograd import Winograd
 
 CPU = torch.device("cpu")
 seeds = st.integers(0, 2**31)
@@ -46,6 +47,17 @@ def test_neither_the_sky_nor_the_scenes_unit_changes_the_normalisation(seed, uni
     both = normalised(unit * np.vstack([ground, sky]) + 7, np.arange(900) >= 300)
     np.testing.assert_allclose(both[:300], alone, atol=1e-4)
     assert np.linalg.norm(both, axis=1).max() < 1 + 1e-5
+
+
+@given(seeds, st.integers(1, 3), st.integers(1, 45), st.integers(1, 45), st.sampled_from([64, 128]))
+def test_winograd_equals_a_plain_convolution_and_its_gradient(seed, batch, height, width, inputs):
+    torch.manual_seed(seed)
+    maps = torch.randn(batch, inputs, height, width, requires_grad=True)
+    weight, bias = torch.randn(192 - inputs, inputs, 3, 3) / 30, torch.randn(192 - inputs)
+    ours, plain = Winograd(weight, bias)(maps), torch.conv2d(maps, weight, bias, padding=1).relu()
+    torch.testing.assert_close(ours, plain, atol=2e-4, rtol=0)
+    gradients = [torch.autograd.grad(result.square().sum(), maps)[0] for result in (ours, plain)]
+    torch.testing.assert_close(*gradients, atol=2e-3, rtol=0)
 
 
 def test_groups_have_the_papers_sizes_and_spread_evenly():

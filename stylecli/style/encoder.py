@@ -13,6 +13,7 @@ from stylecli import progress
 from stylecli.devices import fast_dtype
 from stylecli.errors import StyleError
 from stylecli.style.architecture import Vgg
+from stylecli.style.winograd import Winograd
 
 HUB_FILE = "model.safetensors"
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -98,6 +99,9 @@ class Encoder:
             )
             for name, (weight, bias) in stored.items()
         }
+        # Where a CPU has bfloat16, its plain convolutions are faster still.
+        slow = device.type == "cpu" and self.dtype == torch.float32
+        self._quick = {k: Winograd(*v) for k, v in list(self._layers.items())[1:] if slow}
         self._mean = torch.tensor(IMAGENET_MEAN, device=device).view(3, 1, 1)
         self._deviation = torch.tensor(IMAGENET_DEVIATION, device=device).view(3, 1, 1)
 
@@ -112,10 +116,13 @@ class Encoder:
         for name, (weight, bias) in self._layers.items():
             if name.endswith("_1") and name != "relu1_1":
                 x = F.max_pool2d(x, 2)
-            x = F.conv2d(x, weight, bias, padding=1)
             if (before := "conv" + name[4:]) in layers:
-                found[before] = x.clone()
-            x = x.relu_()
+                found[before] = F.conv2d(x, weight, bias, padding=1)
+                x = found[before].relu()
+            elif name in self._quick:
+                x = self._quick[name](x)
+            else:
+                x = F.conv2d(x, weight, bias, padding=1).relu_()
             if name in layers:
                 found[name] = x
             if len(found) == len(layers):
