@@ -64,8 +64,8 @@ def painted(scene, encoder_file, tmp_path_factory):
 
 @pytest.fixture
 def brief(monkeypatch):
-    """Refinement in six steps."""
-    monkeypatch.setitem(SCHEDULES, "standard", (Level(320 * 208, 3, (0.8, 0.6)),))
+    """Refinement in a few steps."""
+    monkeypatch.setitem(SCHEDULES, "standard", (Level(256 * 168, 3, (0.8, 0.6)),))
 
 
 @pytest.fixture

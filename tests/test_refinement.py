@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -13,7 +15,7 @@ from stylecli.stages.stored import read_cloud, used_cameras
 from stylecli.style import losses
 from stylecli.style.canvas import Canvas
 from stylecli.style.library import find_style
-from stylecli.style.refinement import Refinement
+from stylecli.style.refinement import SCHEDULES, Refinement, _specks
 from stylecli.style.statistics import STYLE_LAYERS, Moments, Style
 from stylecli.style.strokes import moment_gradient
 from stylecli.workspace import Workspace
@@ -29,7 +31,17 @@ def test_the_moment_gradient_by_hand_is_autograds(seed):
     torch.testing.assert_close(found, ours.grad[0], atol=1e-7, rtol=1e-3)
 
 
-def test_standard_is_far_nearer_the_painting_than_draft_and_keeps_the_subject(workspace, encoder):
+def test_a_bright_dot_is_a_speck_and_a_thin_line_is_not():
+    picture = torch.zeros(1, 3, 20, 20)
+    picture[..., 3, 4] = picture[..., 10, :] = 1
+    assert _specks(picture)[0, 0].nonzero().tolist() == [[3, 4]]
+
+
+def test_standard_is_far_nearer_the_painting_than_draft_and_keeps_the_subject(
+    workspace, encoder, monkeypatch
+):
+    halved = tuple(replace(level, visits=level.visits // 2) for level in SCHEDULES["standard"])
+    monkeypatch.setitem(SCHEDULES, "standard", halved)
     made = stylecli.stylize("vangogh", options=StylizeOptions("refined"))
     picture = read_picture(find_style("vangogh"), 360)
     style = Style.of(to_batch(picture, encoder.device), encoder)

@@ -6,6 +6,7 @@ of the splatter.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
@@ -52,6 +53,7 @@ _MOMENTUM = 0.7
 _BANDS = (0.38, 0.3, 0.18, 0.1, 0.05)  # a step's size at each scale, from one pixel up
 _CALM = 0.3  # of the mean gradient: where there is less, steps are smaller
 _PEAK = 2.0  # times the step around it: more at one pixel would grow into a bright dot
+_SPECK = 0.08  # a dot may be this much brighter than all that surrounds it
 _EDGE_PX = 10  # over which a step fades out, since the encoder sees a frame there
 # Points are drawn to the pixels that show them. Or they would drift apart in ways that cancel out
 # at the size of a view, and show as noise in a larger frame.
@@ -103,7 +105,7 @@ class Refinement:
         )
         generator = torch.Generator().manual_seed(self._seed * 1_000_003 + number)
         gradient = strokes.gradient(picture, photo, generator, with_content=number % 2 == 0)
-        change = _shaped(gradient, strokes.palette)
+        change = _shaped(gradient, strokes.palette) + _specks(picture) / rate
         if not self._canvas.flat:
             down, across = (_edge_fade(side).to(change) for side in change.shape[2:])
             change *= down[:, None] * across
@@ -122,6 +124,18 @@ def refine_picture(
     for number in range(refinement.steps):
         refinement.step(number)
     return refinement.colours.reshape(draft.shape)
+
+
+def _specks(picture: Tensor) -> Tensor:
+    """How far pixels outshine a ring around them. A line crosses its ring, and is left alone.
+
+    A few glaring dots are the cheapest way to a painting's contrast, and look like dust.
+    """
+    grey = F.pad(picture.mean(1, keepdim=True), (2, 2, 2, 2), mode="replicate")
+    height, width = picture.shape[2:]
+    ring = [(y, x) for y in range(5) for x in range(5) if 2 in (abs(y - 2), abs(x - 2))]
+    around = reduce(torch.maximum, (grey[..., y : y + height, x : x + width] for y, x in ring))
+    return 2 * (grey[..., 2:-2, 2:-2] - around - _SPECK).clamp_min(0)
 
 
 def _edge_fade(length: int) -> Tensor:
