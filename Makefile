@@ -21,7 +21,7 @@ demo: demo/photos
 	$(BIN)/stylecli run demo/photos --style vangogh --out demo/tour.mp4 -w demo/workspace
 
 pictures: demo/photos
-	$(BIN)/python -m benchmarks.pictures demo/photos demo/workspace docs/pictures
+	$(BIN)/python -m benchmarks.pictures demo/photos demo/pictures docs/pictures
 
 test: setup
 	$(BIN)/ruff check .

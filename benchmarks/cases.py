@@ -76,8 +76,8 @@ def measured(measure: Measure, results: Path, folder: Path, styles: list[Path]) 
     sources = sorted(Path(stylecli.__file__).parent.rglob("*.py"))
     key = digest([file_digest(file) for file in (*sources, COMPUTE.weights_file)])
     one, numbers = partial(_kept, measure, results / key[:8], folder), range(len(styles))
-    if not torch.cuda.is_available():
-        return list(map(one, styles, numbers))
-    # One process cannot keep a GPU busy.
-    with ProcessPoolExecutor(core_count() // 3, multiprocessing.get_context("spawn")) as pool:
+    # One process keeps neither a GPU nor two cores busy.
+    threads = 3 if torch.cuda.is_available() else 1
+    workers, context = min(max(core_count() // threads, 1), 6), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, context, torch.set_num_threads, (threads,)) as pool:
         return list(pool.map(one, styles, numbers))
