@@ -19,7 +19,7 @@ _OUTLINE = (0.4, 0.5, 0.6, 0.85)  # left, top, right, bottom, as shares of that 
 
 
 def main(photos: Path, workspace: Path, folder: Path) -> None:
-    stylecli.preprocess(photos, workspace, stylecli.PreprocessOptions(max_size=768))
+    stylecli.preprocess(photos, workspace, stylecli.PreprocessOptions(max_size=_TILE[0]))
 
     def frames(count: int = 5, **options) -> list[np.ndarray]:
         out = workspace / "frames"

@@ -1,6 +1,6 @@
 """Each command as users call it, and the splatter and SfM beside their peers.
 
-python -m benchmarks.speed DATA
+python -m benchmarks.speed DATA [QUALITY...]
 """
 
 import shutil
@@ -62,8 +62,8 @@ def _commands(photos: Path) -> None:
     _show("`--help`", stylecli("--help"))
 
 
-def _looks() -> None:
-    for quality in ("draft", "standard", "best"):
+def _looks(qualities: list[str]) -> None:
+    for quality in qualities:
         timed = stylecli("stylize", "--style=harvest", f"--quality={quality}", "-w", WORKSPACE)
         _show(f"a new style, `{quality}`", timed)
     _show("`preview` of seven styles", stylecli("preview", "-w", WORKSPACE))
@@ -113,7 +113,7 @@ if __name__ == "__main__":
     header(*HEADER)
     row("fountain", *compare(fountain))  # first: it forks, which is safe before torch has threads
     _commands(fountain)
-    _looks()
+    _looks(sys.argv[2:] or ["draft", "standard"])
     _exports()
     _splatters()
     _steadiness()
