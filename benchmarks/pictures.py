@@ -15,7 +15,7 @@ from stylecli.pictures import read_picture, resized
 
 _TILE = (560, 350)
 _MASKED = "village_07"
-_OUTLINE = (0.4, 0.5, 0.6, 0.85)  # left, top, right, bottom, as shares of that photo
+_OUTLINE = (0.3, 0.47, 0.52, 0.92)  # left, top, right, bottom, as shares of that photo
 
 
 def main(photos: Path, workspace: Path, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """A picture as people save it reads like the clean one."""
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
@@ -52,7 +53,8 @@ def test_every_exif_orientation_comes_out_upright(clean, orientation, ending, tm
 )
 def test_formats_and_modes(clean, name, mode, tmp_path):
     saved = clean.convert(mode)
-    saved.save(name, **({} if name == "a.tiff" else {"quality": 95}))
+    writer = pillow_heif.from_pillow(saved) if name == "a.HEIC" else saved
+    writer.save(name, **({} if name == "a.tiff" else {"quality": 95}))
     assert psnr(read_picture(tmp_path / name), np.array(saved.convert("RGB"))) > 32
 
 

@@ -74,7 +74,7 @@ def test_a_resumed_run_equals_an_unbroken_one(photos, paintings):
 
 
 def test_the_loss_falls_and_the_weights_paint(photos, paintings, workspace, tmp_path):
-    words = ["--steps", 21, "--batch", 2, "--crop", 32, "--save-every", 7, "--out", "run"]
+    words = ["--steps", 24, "--batch", 2, "--crop", 48, "--save-every", 8, "--out", "run"]
     result = cli(
         "train", "--photos", photos, "--scene", workspace, "--paintings", paintings, *words
     )
