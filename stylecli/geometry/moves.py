@@ -39,6 +39,7 @@ def orbit(cameras: Sequence[Camera]) -> CameraPath:
     width = max(half / 4, np.radians(10))
     closeness = (np.cos(turns[:, None] - angles) - 1) / width**2
     weights = np.exp(closeness - closeness.max(1, keepdims=True))
+    weights *= distances.T**4  # close-ups would draw the orbit in until it cuts the subject
     weights /= weights.sum(1, keepdims=True)
     radius = weights @ np.hypot(offsets[:, 0], offsets[:, 2])
     at = np.column_stack([radius * np.sin(turns), weights @ offsets[:, 1], -radius * np.cos(turns)])
