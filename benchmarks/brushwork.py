@@ -19,7 +19,7 @@ from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
 from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import resized, to_bytes
-from stylecli.stages.stylize import read_painting
+from stylecli.stages.looks import read_painting
 from stylecli.style import losses
 from stylecli.style.baking import bake
 from stylecli.style.canvas import Canvas

@@ -21,7 +21,7 @@ from stylecli.metrics.lpips import LAST_LAYER
 from stylecli.style.encoder import locate_encoder, tensor_names
 
 BUNDLE = Path("bundle")
-_QUALITY = {"paintings": 82, "photos": 55}
+_QUALITY = {"paintings": 78, "photos": 55}
 # Twelve neighbouring photos of each. fountain, fern and family are kept for evaluation.
 _SCENES = {
     "sceaux": np.s_[:12],

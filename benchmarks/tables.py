@@ -21,7 +21,7 @@ from stylecli.geometry.paths import viewpoints
 from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
 from stylecli.pictures import to_bytes
-from stylecli.stages.stylize import read_painting
+from stylecli.stages.looks import read_painting
 from stylecli.style.baking import bake
 from stylecli.style.features import back_project, painted_view
 from stylecli.style.painter import Painter, describe

@@ -11,6 +11,7 @@ from stylecli.errors import StyleError
 from stylecli.options import (
     CloudOptions,
     Compute,
+    FieldOptions,
     PreprocessOptions,
     RenderOptions,
     StylizeOptions,
@@ -26,6 +27,7 @@ from stylecli.stages.render_path import render_path
 from stylecli.stages.run import run
 from stylecli.stages.stylize import stylize
 from stylecli.stages.train import train
+from stylecli.stages.train_field import train_field
 from stylecli.stages.view import view
 from stylecli.style.library import bundled_styles
 
@@ -35,6 +37,7 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 __all__ = [
     "CloudOptions",
     "Compute",
+    "FieldOptions",
     "PreprocessOptions",
     "RenderOptions",
     "StyleError",
@@ -51,5 +54,6 @@ __all__ = [
     "run",
     "stylize",
     "train",
+    "train_field",
     "view",
 ]

@@ -10,6 +10,7 @@ MAX_GIF_PIXELS = 400_000_000  # of all frames together, which its palette is cho
 POINTS = (10_000, 50_000_000)
 STROKE_SIZE = (0.5, 3)
 MAX_BLENDED_STYLES = 8
+MAX_FIELD_STYLES = 24
 MAX_PREVIEWED_STYLES = 100
 
 PICTURE_ENDINGS = frozenset(

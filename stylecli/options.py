@@ -8,16 +8,20 @@ from stylecli import limits
 from stylecli.errors import UsageError
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
-Method = Literal["linear"]
+Method = Literal["linear", "field"]
 Quality = Literal["draft", "standard", "best"]
 Renderer = Literal["tents", "discs", "pytorch3d"]
 Preset = Literal["default", "paper"]
+Training = Literal["default", "paper", "vae"]
+FIELD_PARTS = ("codes", "consistency", "mutual", "settling")
 NAMED_REGIONS = ("near", "far", "sky")
 Comparison = Literal["side", "wipe"]
 PATHS = ("auto", "tour", "orbit", "spiral", "holdout")
 NAMED_SIZES = {"landscape": (1920, 1080), "portrait": (1080, 1920), "square": (1080, 1080)}
 DEFAULT_WORKSPACE = Path("workspace")
 WEIGHTS_FOLDER = Path(__file__).parent / "weights"
+FPS = 30
+OF_PRESET: Any = None  # stands for a default that other options decide, which takes its place
 
 
 def _within(option: str, value: float | None, low: float, high: float) -> None:
@@ -28,6 +32,17 @@ def _within(option: str, value: float | None, low: float, high: float) -> None:
 def _one_of(option: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise UsageError(f"{option} {value} is not known.", f"Use one of: {', '.join(choices)}.")
+
+
+def option_words(values: dict[str, Any], defaults: type) -> list[str]:
+    """The command line for those of an options class's values that are not its defaults."""
+    words = []
+    for option, value in values.items():
+        flag = f"--{option.replace('_', '-')}"
+        if value != getattr(defaults, option, None):
+            several = value if isinstance(value, tuple | list) else [value]
+            words += [flag if value is True else f"{flag}={each}" for each in several]
+    return words
 
 
 @dataclass(frozen=True)
@@ -71,7 +86,7 @@ class CloudOptions:
 class StylizeOptions:
     name: str | None = None
     method: Method = "linear"
-    quality: Quality = "standard"
+    quality: Quality = OF_PRESET  # standard; draft for a field, which then adds no brushwork
     strength: float = 1.0
     stroke_size: float = 1.0
     keep_colors: bool = False
@@ -81,9 +96,19 @@ class StylizeOptions:
     spare: bool = False
     over: str | None = None  # the look that shows where this one does not; None: the photo
     seed: int = 0
+    variation: float = 0.0  # of a field's code, in deviations of the style's Gaussian
 
     def __post_init__(self) -> None:
         _one_of("--method", self.method, get_args(Method))
+        if self.quality is OF_PRESET:
+            object.__setattr__(self, "quality", "draft" if self.method == "field" else "standard")
+        _within("--variation", self.variation, 0, 10)
+        if self.variation and self.method != "field":
+            raise UsageError("--variation draws a field's code.", "Add --method field.")
+        if self.method == "field" and self.quality == "draft" and self.stroke_size != 1:
+            raise UsageError(
+                "A field has one --stroke-size.", "Leave it out, or add --quality standard."
+            )
         _one_of("--quality", self.quality, get_args(Quality))
         _within("--strength", self.strength, 0, 1)
         _within("--stroke-size", self.stroke_size, *limits.STROKE_SIZE)
@@ -105,7 +130,7 @@ class StylizeOptions:
     def decodable(self) -> bool:
         """Whether the decoder alone can paint the look, with no point colours."""
         plain = self.strength == 1 and not self.keep_colors and not self.region
-        return plain and self.quality == "draft"
+        return plain and self.quality == "draft" and self.method == "linear"
 
     def shares(self, styles: int) -> list[float]:
         """Each style's part in the blend. They sum to 1."""
@@ -117,6 +142,31 @@ class StylizeOptions:
                 "Give one --blend for each --style, or none for equal parts.",
             )
         return [weight / sum(weights) for weight in weights]
+
+
+@dataclass(frozen=True)
+class FieldOptions:
+    preset: Preset = "default"
+    steps: int | None = None  # None: STEPS_A_STYLE for each
+    without: tuple[str, ...] = ()  # of FIELD_PARTS, for ablations
+    seed: int = 0
+    vae: Path | None = None  # None: the bundled one
+
+    STEPS_A_STYLE = 120
+
+    def __post_init__(self) -> None:
+        _one_of("--preset", self.preset, get_args(Preset))
+        _within("--steps", self.steps, 1, 10_000_000)
+        _within("--seed", self.seed, 0, 2**31)
+        for part in self.without:
+            _one_of("--without", part, FIELD_PARTS)
+
+    @property
+    def vae_file(self) -> Path:
+        return self.vae or WEIGHTS_FOLDER / "vae.safetensors"
+
+    def steps_for(self, styles: int) -> int:
+        return self.steps or self.STEPS_A_STYLE * styles
 
 
 _CONTRADICTIONS = (
@@ -140,7 +190,7 @@ class RenderOptions:
     path: str = "auto"  # one of PATHS, or a file
     frames: int | None = None  # None: as many as the path takes at an easy pace
     size: tuple[int, int] | None = None  # None: that of the photos
-    fps: int | None = None  # None: 30, or a path file's own
+    fps: int | None = None  # None: FPS, or a path file's own
     fade_to: str | None = None
     fade_to_photo: bool = False
     renderer: Renderer | None = None  # None: tents, or what a decoder was trained with
@@ -157,7 +207,7 @@ class RenderOptions:
                 f"Name a path's file, or one of: {', '.join(PATHS)}.",
             )
         _one_of("--compare", self.compare or "side", get_args(Comparison))
-        _within("--seconds", self.seconds, 0.01, limits.FRAMES[1] // (self.fps or 30))
+        _within("--seconds", self.seconds, 0.01, limits.FRAMES[1] // (self.fps or FPS))
         _one_of("--renderer", self.renderer or "tents", get_args(Renderer))
         _within("--frames", self.frames, *limits.FRAMES)
         for side in self.size or ():
@@ -182,13 +232,13 @@ class RenderOptions:
 PRESET_VALUES = {
     "default": {"steps": 10_000, "batch": 4, "crop": 128, "learning_rate": 1.5e-3},
     "paper": {"steps": 100_000, "batch": 1, "crop": 256, "learning_rate": 1e-4},
+    "vae": {"steps": 2_000, "batch": 128, "crop": 224, "learning_rate": 1e-3},
 }
-OF_PRESET: Any = None  # stands for the preset's value, which takes its place at once
 
 
 @dataclass(frozen=True)
 class TrainOptions:
-    preset: Preset = "default"
+    preset: Training = "default"
     steps: int = OF_PRESET
     batch: int = OF_PRESET  # of each process
     crop: int = OF_PRESET
@@ -199,7 +249,7 @@ class TrainOptions:
     compile: bool = False
 
     def __post_init__(self) -> None:
-        _one_of("--preset", self.preset, get_args(Preset))
+        _one_of("--preset", self.preset, get_args(Training))
         for name, value in PRESET_VALUES[self.preset].items():
             if getattr(self, name) is OF_PRESET:
                 object.__setattr__(self, name, value)

@@ -39,6 +39,8 @@ class Workspace:
         self.cloud_file = root / "cloud.npz"
         self.features_file = root / "features.npz"
         self.refinement_file = root / "refinement.npz"
+        self.field_file = root / "field.npz"
+        self.field_checkpoint_file = root / "field-checkpoint.safetensors"
         self.views_file = root / "views.json"
         if not may_be_new and not (root / MANIFEST).exists():
             raise StyleError(
@@ -138,11 +140,29 @@ class Workspace:
         return "current" if self.manifest["cloud"]["input"] == result else "stale"
 
     def look_status(self, name: str) -> Status:
-        if name not in self.manifest["looks"] or not self.look_file(name).exists():
+        return self._status_on_cloud(self.manifest["looks"].get(name), self.look_file(name))
+
+    def field_status(self) -> Status:
+        return self._status_on_cloud(self.manifest.get("field"), self.field_file)
+
+    def _status_on_cloud(self, record: Record | None, file: Path) -> Status:
+        if record is None or not file.exists():
             return "missing"
-        made_from = self.manifest["looks"][name]["input"]
-        current = made_from == self.manifest.get("cloud", {}).get("result")
+        current = record["input"] == self.manifest.get("cloud", {}).get("result")
         return "current" if current and self.cloud_status() != "stale" else "stale"
+
+    def current_looks(self) -> list[str]:
+        """From the oldest to the newest."""
+        return [name for name in self.manifest["looks"] if self.look_status(name) == "current"]
+
+    @contextmanager
+    def replacing(self, record: Record | None) -> Iterator[None]:
+        """The block writes a file and its record. A kill in it leaves the old `record` stale."""
+        if record:
+            record["input"] = None
+            self.save()
+        yield
+        self.save()
 
     def damaged(self, path: Path, *remake: str) -> StyleError:
         return StyleError(

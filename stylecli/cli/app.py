@@ -43,5 +43,6 @@ for command in (
     showing.info,
     showing.styles,
     making.train,
+    making.train_field,
 ):
     app.command()(command)

@@ -9,13 +9,14 @@ import stylecli as api
 from stylecli import (
     CloudOptions,
     Compute,
+    FieldOptions,
     PreprocessOptions,
     StylizeOptions,
     TrainOptions,
 )
 from stylecli.cli import parameters as p
 from stylecli.cli.console import perform
-from stylecli.options import DEFAULT_WORKSPACE, OF_PRESET, Preset
+from stylecli.options import DEFAULT_WORKSPACE, FIELD_PARTS, OF_PRESET, Preset, Training
 from stylecli.workspace import Record
 
 
@@ -72,6 +73,7 @@ def stylize(
     spare: p.Spare = False,
     over: p.Over = None,
     seed: p.Seed = StylizeOptions.seed,
+    variation: p.Variation = StylizeOptions.variation,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
     device: p.Device = Compute.device,
     encoder: p.Encoder = None,
@@ -85,7 +87,7 @@ def stylize(
     def job() -> Record:
         brush = (strength, stroke_size, keep_colors, tuple(blend or ()))
         where = (region, region_photo, spare, over)
-        options = StylizeOptions(name, method, quality, *brush, *where, seed)
+        options = StylizeOptions(name, method, quality, *brush, *where, seed, variation)
         return api.stylize(style, workspace, options, Compute(device, encoder, weights), force)
 
     perform(job, json, quiet)
@@ -122,6 +124,40 @@ def preview(
     perform(lambda: api.preview(style or (), workspace, out, view, compute), json, quiet)
 
 
+def train_field(
+    style: Annotated[
+        list[str], typer.Option(metavar="FILE|NAME|DIR", help="Paintings. Repeat it for more.")
+    ],
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            help="Patches to learn from.", show_default=f"{FieldOptions.STEPS_A_STYLE} a style"
+        ),
+    ] = None,
+    preset: Annotated[Preset, typer.Option(help="paper has no grid, and blurs.")] = "default",
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="|".join(FIELD_PARTS), help="Leave a part out, to study it."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = FieldOptions.seed,
+    vae: Annotated[Path | None, typer.Option(help="One that `train --preset vae` made.")] = None,
+    workspace: p.Workspace = DEFAULT_WORKSPACE,
+    device: p.Device = Compute.device,
+    encoder: p.Encoder = None,
+    weights: p.Weights = None,
+    force: p.Force = False,
+    json: p.Json = False,
+    quiet: p.Quiet = False,
+) -> None:
+    """Learn one field of several styles, for `stylize --method field`."""
+
+    def job() -> Record:
+        options = FieldOptions(preset, steps, tuple(without or ()), seed, vae)
+        return api.train_field(style, workspace, options, Compute(device, encoder, weights), force)
+
+    perform(job, json, quiet)
+
+
 def train(
     paintings: Annotated[Path, typer.Option(metavar="DIR", help="Paintings to learn from.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Keeps the run; repeat it to resume.")],
@@ -129,7 +165,7 @@ def train(
     scene: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="A workspace to paint. Repeat it.")
     ] = None,
-    preset: Annotated[Preset, typer.Option(help="The model and its recipe.")] = "default",
+    preset: Annotated[Training, typer.Option(help="The model and its recipe.")] = "default",
     steps: Annotated[int, p.of_preset("steps", "Steps in the whole run.")] = OF_PRESET,
     batch: Annotated[int, p.of_preset("batch", "Crops a step, in each process.")] = OF_PRESET,
     crop: Annotated[int, p.of_preset("crop", "A crop's side in pixels.")] = OF_PRESET,

@@ -92,10 +92,13 @@ Style = Annotated[
 Name = Annotated[
     str | None, Option(metavar="LOOK", help="The look's name.", show_default="the style's")
 ]
-Method = Annotated[options.Method, Option(help="How the style is transferred.")]
+Method = Annotated[options.Method, Option(help="field needs `train-field` first.")]
 Quality = Annotated[
     options.Quality,
-    Option(help="draft takes seconds. standard and best add brushwork, in minutes on a CPU."),
+    Option(
+        help="draft takes seconds. standard and best add brushwork, in minutes on a CPU.",
+        show_default="standard; draft for a field",
+    ),
 ]
 Strength = Annotated[float, Option(help="From 0, the photo, to 1.", rich_help_panel=_CONTROLS)]
 StrokeSize = Annotated[
@@ -139,6 +142,13 @@ Over = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(help="Another gives other strokes.", rich_help_panel=_CONTROLS)]
+Variation = Annotated[
+    float,
+    Option(
+        help="How far a field's code is drawn from the style's own, from 0 to 10.",
+        rich_help_panel=_CONTROLS,
+    ),
+]
 
 Out = Annotated[
     str,

@@ -42,9 +42,11 @@ def show_info(result: Record) -> None:
     rows.append(
         ["cloud", cloud["status"], f"{cloud['points']:,} points" if cloud["points"] else ""]
     )
+    if (field := result["field"])["styles"]:
+        rows.append(["field", field["status"], ", ".join(field["styles"])])
     for name, look in result["looks"].items():
         newest = " (newest)" if name == result["newest_look"] else ""
-        about = ", ".join([look["quality"], *look["styles"]])
+        about = ", ".join([look["method"], look["quality"], *look["styles"]])
         rows.append([f"look {name}{newest}", look["status"], about])
     _table(result["path"], ["", "status", ""], rows)
 

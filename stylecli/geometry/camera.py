@@ -66,6 +66,11 @@ class Camera:
         width, height = (max(1, round(n * scale / multiple)) * multiple for n in self.size)
         return self.resized((width, height))
 
+    def window(self, left: float, top: float, side: int) -> "Camera":
+        """A square part of this view."""
+        x, y = self.principal_px
+        return replace(self, size=(side, side), principal_px=(x - left, y - top))
+
     def turned_left(self) -> "Camera":
         """The camera of this picture after a quarter turn anticlockwise (`np.rot90`)."""
         (width, height), (cx, cy) = self.size, self.principal_px

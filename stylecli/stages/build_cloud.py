@@ -50,14 +50,11 @@ def _build(space: Workspace, options: CloudOptions) -> None:
     from stylecli.stages.stored import read_sources
 
     cloud = build(read_sources(space), options.max_points)
-    # A kill between the file and its record must not leave the old record on the new file.
-    space.manifest["cloud"] = space.manifest.get("cloud", {}) | {"input": None}
-    space.save()
-    write_arrays(space.cloud_file, **cloud.arrays())
-    space.manifest["cloud"] = {
-        "input": space.preprocessed()["result"],
-        "options": asdict(options),
-        "result": cloud.fingerprint(),
-        "points": len(cloud),
-    }
-    space.save()
+    with space.replacing(space.manifest.get("cloud")):
+        write_arrays(space.cloud_file, **cloud.arrays())
+        space.manifest["cloud"] = {
+            "input": space.preprocessed()["result"],
+            "options": asdict(options),
+            "result": cloud.fingerprint(),
+            "points": len(cloud),
+        }

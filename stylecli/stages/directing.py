@@ -10,14 +10,13 @@ from stylecli.errors import StyleError
 from stylecli.geometry import moves
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import SPEED, CameraPath, pose_of, tour, usual_camera
-from stylecli.options import RenderOptions
+from stylecli.options import FPS, RenderOptions
 from stylecli.render.fast import FastSplatter
 from stylecli.render.framing import framed, holes, out_of_walls, surveyed
 from stylecli.stages.path_files import Recording, read_path
 from stylecli.stages.stored import read_views, used_cameras
 from stylecli.workspace import Workspace
 
-FPS = 30
 _SECONDS = (4, 60)  # of a path whose length the user leaves open
 _MOVES = {"tour": tour, "orbit": moves.orbit, "spiral": moves.spiral}
 _WELL_COVERED = 0.985

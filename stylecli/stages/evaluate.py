@@ -8,8 +8,7 @@ from stylecli import __version__, progress
 from stylecli.errors import UsageError
 from stylecli.files import digest, whole_file
 from stylecli.options import DEFAULT_WORKSPACE, Compute
-from stylecli.stages.looks import compute_for, current_look
-from stylecli.stages.stylize import weights_digest
+from stylecli.stages.looks import compute_for, current_look, weights_digest
 from stylecli.workspace import Record, Workspace
 
 

@@ -23,6 +23,10 @@ def info(workspace: str | Path = DEFAULT_WORKSPACE) -> Record:
             "status": space.cloud_status(),
             "points": manifest.get("cloud", {}).get("points"),
         },
+        "field": {
+            "status": space.field_status(),
+            "styles": manifest.get("field", {}).get("styles", []),
+        },
         "looks": {
             name: {"status": space.look_status(name), "styles": look["styles"], **look["options"]}
             for name, look in manifest["looks"].items()

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stylecli.errors import StyleError, UsageError
-from stylecli.options import Compute, StylizeOptions
+from stylecli.files import file_digest
+from stylecli.options import Compute, StylizeOptions, option_words
 from stylecli.stages.build_cloud import ensure_cloud
 from stylecli.workspace import Workspace
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _UNSAFE = re.compile(r'[\\/:*?"<>|\x00-\x1f]|^\.')
 _LONGEST_NAME = 60
+_KEPT_PAINTING_PX = 1024
 
 
 def check_name(name: str) -> None:
@@ -32,6 +34,7 @@ def name_look(space: Workspace, options: StylizeOptions, files: list[Path], cont
     if options.name:
         return known.get(options.name.casefold(), options.name)
     stem = "+".join([*filter(None, [options.over]), *(file.stem for file in files)])
+    stem += "-field" * (options.method == "field")
     if options.region:
         stem += f"-{'except-' * options.spare}{Path(options.region).stem}"
     name = stem = _UNSAFE.sub("_", stem)[: _LONGEST_NAME - 4]
@@ -61,7 +64,7 @@ def refuse_decoding(options: StylizeOptions) -> None:
             f"The look {options.name or 'asked for'} exists only as point colours, "
             "so it cannot be decoded.",
             "Leave --decode out, or use a look made with --quality draft and no --strength, "
-            "--keep-colors or --region.",
+            "--keep-colors, --region or --method field.",
         )
 
 
@@ -106,10 +109,21 @@ def compute_for(space: Workspace, name: str, compute: Compute) -> Compute:
 
 def _stylize_words(space: Workspace, name: str) -> list[str]:
     record = space.manifest["looks"][name]
-    words = ["stylize", *(f"--style={style}" for style in record["styles"])]
-    for option, value in asdict(look_options(space, name)).items():
-        flag = f"--{option.replace('_', '-')}"
-        if value != getattr(StylizeOptions, option):
-            values = value if isinstance(value, tuple) else [value]
-            words += [flag if value is True else f"{flag}={each}" for each in values]
-    return words + ([f"--weights={record['weights_file']}"] if record["weights_file"] else [])
+    options = asdict(look_options(space, name)) | {"weights": record["weights_file"]}
+    styles = (f"--style={style}" for style in record["styles"])
+    return ["stylize", *styles, *option_words(options, StylizeOptions)]
+
+
+def weights_digest(compute: Compute) -> str:
+    if not compute.weights_file.is_file():
+        raise StyleError(
+            f"The weights file {compute.weights_file} does not exist.",
+            "Give --weights a file that `stylecli train` wrote.",
+        )
+    return file_digest(compute.weights_file)
+
+
+def read_painting(file: Path) -> "np.ndarray":
+    from stylecli.pictures import read_picture
+
+    return read_picture(file, _KEPT_PAINTING_PX)

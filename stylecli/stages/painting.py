@@ -73,12 +73,17 @@ def _paint(
     options: StylizeOptions,
     strokes: str,
 ) -> np.ndarray:
-    paintings = [(painting, share) for painting, share in paintings if share]
+    paintings = given = [(painting, share) for painting, share in paintings if share]
     if options.keep_colors:
         paintings = [(in_colours_of(cloud.rgb, painting), share) for painting, share in paintings]
     cameras = used_cameras(space)
-    painter = networks.painter(space, cloud, options.stroke_size).in_style(paintings)
-    colours = bake(cloud, painter, viewpoints(cameras))
+    if options.method == "field":
+        from stylecli.stages.fields import colours_from_field
+
+        colours = colours_from_field(space, cloud, networks.encoder, given, paintings, options)
+    else:
+        painter = networks.painter(space, cloud, options.stroke_size).in_style(paintings)
+        colours = bake(cloud, painter, viewpoints(cameras))
     if options.quality != "draft":
         refinement = Refinement(
             Canvas.of_cloud(cloud, cameras, colours),

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from stylecli import limits, progress
 from stylecli.errors import UsageError
-from stylecli.files import natural_key
 from stylecli.options import DEFAULT_WORKSPACE, Compute
 from stylecli.stages.build_cloud import ensure_cloud
-from stylecli.stages.stylize import read_painting, weights_digest
-from stylecli.style.library import FOLDER, Styles, find_style
+from stylecli.stages.looks import read_painting, weights_digest
+from stylecli.style.library import FOLDER, Styles, find_many
 from stylecli.workspace import Record, Workspace
 
 
@@ -21,7 +20,7 @@ def preview(
     compute: Compute = Compute(),
 ) -> Record:
     """`styles` may name folders too. Without any, the bundled paintings are shown."""
-    files = _paintings([styles] if isinstance(styles, str | Path) else list(styles) or [FOLDER])
+    files = find_many(styles or FOLDER, limits.MAX_PREVIEWED_STYLES)
     sheet = Path(out or Path(workspace) / "preview.png")
     if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise UsageError(f"--out {sheet} has an unknown ending.", "Use FILE.png or FILE.jpg.")
@@ -32,21 +31,6 @@ def preview(
         space.preprocessed()
         _draw(space, files, sheet, view, compute)
     return {"path": str(sheet), "styles": [str(file) for file in files]}
-
-
-def _paintings(styles: list[str | Path]) -> list[Path]:
-    files = []
-    for style in styles:
-        if not Path(style).is_dir():
-            files.append(find_style(style))
-            continue
-        found = [f for f in Path(style).glob("[!.]*") if f.suffix.lower() in limits.PICTURE_ENDINGS]
-        files += sorted(found, key=lambda file: natural_key(file.name))
-    if not 0 < len(files) <= limits.MAX_PREVIEWED_STYLES:
-        raise UsageError(
-            f"--style names {len(files)} paintings.", f"Name 1 to {limits.MAX_PREVIEWED_STYLES}."
-        )
-    return files
 
 
 def _draw(

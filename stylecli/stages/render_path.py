@@ -11,8 +11,13 @@ from stylecli.errors import UsageError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
 from stylecli.stages.build_cloud import ensure_cloud
-from stylecli.stages.looks import compute_for, current_look, look_options, refuse_decoding
-from stylecli.stages.stylize import weights_digest
+from stylecli.stages.looks import (
+    compute_for,
+    current_look,
+    look_options,
+    refuse_decoding,
+    weights_digest,
+)
 from stylecli.workspace import Record, Workspace
 
 if TYPE_CHECKING:

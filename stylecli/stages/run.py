@@ -13,12 +13,13 @@ from stylecli.options import (
     StylizeOptions,
 )
 from stylecli.stages.build_cloud import build_cloud
-from stylecli.stages.looks import check_name, refuse_decoding
+from stylecli.stages.looks import check_name, read_painting, refuse_decoding, weights_digest
 from stylecli.stages.preprocess import preprocess
 from stylecli.stages.render_path import Output, render_path
-from stylecli.stages.stylize import read_painting, stylize, weights_digest
+from stylecli.stages.stylize import stylize
+from stylecli.stages.train_field import train_field
 from stylecli.style.library import Styles, find_styles
-from stylecli.workspace import Record
+from stylecli.workspace import Record, Workspace
 
 
 def run(
@@ -48,6 +49,8 @@ def run(
 
     done = {"preprocess": preprocess(source, workspace, photos)}
     done["build_cloud"] = build_cloud(workspace, cloud, compute)
+    if look.method == "field" and Workspace(Path(workspace)).field_status() != "current":
+        done["train_field"] = train_field(files, workspace, compute=compute)
     done["stylize"] = stylize(style, workspace, look, compute)
     video = replace(video, look=done["stylize"]["look"])
     done["render_path"] = render_path(out, workspace, video, compute)

@@ -2,20 +2,22 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stylecli import progress
 from stylecli.errors import StyleError, UsageError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, NAMED_REGIONS, Compute, StylizeOptions
-from stylecli.stages.looks import check_name, current_look, name_look, resolved
+from stylecli.stages.looks import (
+    check_name,
+    current_look,
+    name_look,
+    read_painting,
+    resolved,
+    weights_digest,
+)
+from stylecli.stages.train_field import current_field
 from stylecli.style.library import Styles, find_styles
 from stylecli.workspace import Record, Workspace, write_arrays
-
-if TYPE_CHECKING:
-    import numpy as np
-
-_KEPT_PAINTING_PX = 1024
 
 
 def stylize(
@@ -36,6 +38,8 @@ def stylize(
     where = (_region_identity(options), options.region_photo, options.spare)
     with Workspace(Path(workspace)).locked() as space:
         space.preprocessed()
+        if options.method == "field":
+            strokes = digest(strokes, current_field(space)["result"], float(options.variation))
         looks = space.manifest["looks"]
         name = name_look(space, options, files, paintings)
         if name == options.over:
@@ -44,6 +48,7 @@ def stylize(
         recipe = digest(strokes, float(options.strength), where, under)
         current = space.look_status(name) == "current" and looks[name]["recipe"] == recipe
         picture = space.comparison_file(name)
+        arrays = None
         if skipped := current and picture.exists() and not force:
             progress.log.info(f"The look {name} is up to date.")
         else:
@@ -52,24 +57,22 @@ def stylize(
             from stylecli.stages.painting import make_look, write_comparison
 
             arrays = make_look(space, read, options, compute, strokes, reuse=not force)
-            if name in looks:  # a kill must not leave the old record on the new file
-                looks[name]["input"] = None
-                space.save()
-            write_arrays(space.look_file(name), **arrays)
-            write_comparison(space, arrays["rgb"], name)
         cloud = space.manifest["cloud"]["result"]
-        looks.pop(name, None)  # the last in the manifest is the newest
-        looks[name] = {
-            "input": cloud,
-            "result": digest(recipe, cloud),
-            "recipe": recipe,
-            "strokes": strokes,
-            "paintings": paintings,
-            "styles": resolved(files),
-            "options": _recorded(options),
-            "weights_file": compute.weights and str(compute.weights.resolve()),
-        }
-        space.save()
+        with space.replacing(looks.get(name) if arrays else None):
+            if arrays:
+                write_arrays(space.look_file(name), **arrays)
+                write_comparison(space, arrays["rgb"], name)
+            looks.pop(name, None)  # the last in the manifest is the newest
+            looks[name] = {
+                "input": cloud,
+                "result": digest(recipe, cloud),
+                "recipe": recipe,
+                "strokes": strokes,
+                "paintings": paintings,
+                "styles": resolved(files),
+                "options": _recorded(options),
+                "weights_file": compute.weights and str(compute.weights.resolve()),
+            }
     progress.log.info(f"Before and after: {picture}")
     path = str(space.look_file(name))
     return {"path": path, "skipped": skipped, "look": name, "picture": str(picture)}
@@ -90,18 +93,3 @@ def _region_identity(options: StylizeOptions) -> str | None:
             f"Name a mask's file, or one of: {', '.join(NAMED_REGIONS)}.",
         )
     return digest(file_digest(mask), mask.stem)  # its name says which photo it is for
-
-
-def weights_digest(compute: Compute) -> str:
-    if not compute.weights_file.is_file():
-        raise StyleError(
-            f"The weights file {compute.weights_file} does not exist.",
-            "Give --weights a file that `stylecli train` wrote.",
-        )
-    return file_digest(compute.weights_file)
-
-
-def read_painting(file: Path) -> "np.ndarray":
-    from stylecli.pictures import read_picture
-
-    return read_picture(file, _KEPT_PAINTING_PX)

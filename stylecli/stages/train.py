@@ -24,6 +24,8 @@ def train(
     scenes: Sequence[str | Path] = (),
 ) -> Record:
     """`scenes` are workspaces. A new run starts from `compute.weights` if that is given."""
+    if options.preset == "vae":
+        return _train_vae(Path(paintings), Path(out) / "vae.safetensors", options, compute)
     if photos is None and not scenes:
         raise UsageError("There is nothing to learn to paint.", "Give --photos, --scene or both.")
 
@@ -49,6 +51,24 @@ def train(
         data = TrainingData(photo_files, clouds, painting_files, *sizes, recipe.varied_paintings)
         steps = Run(model, encoder, data, folder, options, ranks).fit()
     return {"path": str(folder / WEIGHTS_FILE), "steps": steps, "finished": steps >= options.steps}
+
+
+def _train_vae(paintings: Path, file: Path, options: TrainOptions, compute: Compute) -> Record:
+    """For the encoder that `compute`'s weights have."""
+    if file.exists():
+        raise StyleError(
+            f"{file} exists, and training would replace it.", "Give --out a new folder."
+        )
+
+    from stylecli.stages.networks import Networks
+    from stylecli.style.vae import save_vae
+    from stylecli.training.data import TrainingData, pictures_under
+    from stylecli.training.vae import fit_vae
+
+    files, encoder = pictures_under(paintings, "--paintings"), Networks(compute).encoder
+    vae, lost = fit_vae(TrainingData([], [], files, 1, options.crop, True), encoder, options)
+    save_vae(vae, encoder, file)
+    return {"path": str(file), "steps": options.steps, "finished": True, "validation": lost}
 
 
 def _first_model(

@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from stylecli.errors import StyleError
+from stylecli.errors import StyleError, UsageError
+from stylecli.files import natural_key
+from stylecli.limits import PICTURE_ENDINGS
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the checkout's `assets` inside the package.
@@ -21,8 +23,26 @@ def bundled_styles() -> list[dict[str, str]]:
     ]
 
 
+def _listed(styles: Styles) -> Sequence[str | Path]:
+    return [styles] if isinstance(styles, str | Path) else styles
+
+
 def find_styles(styles: Styles) -> list[Path]:
-    return [find_style(s) for s in ([styles] if isinstance(styles, str | Path) else styles)]
+    return [find_style(style) for style in _listed(styles)]
+
+
+def find_many(styles: Styles, most: int) -> list[Path]:
+    """A folder stands for the pictures in it."""
+    files = []
+    for style in _listed(styles):
+        if not Path(style).is_dir():
+            files.append(find_style(style))
+            continue
+        found = [f for f in Path(style).glob("[!.]*") if f.suffix.lower() in PICTURE_ENDINGS]
+        files += sorted(found, key=lambda file: natural_key(file.name))
+    if not 0 < len(files) <= most:
+        raise UsageError(f"--style names {len(files)} paintings.", f"Name 1 to {most}.")
+    return files
 
 
 def find_style(style: str | Path) -> Path:

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from stylecli.cloud.points import Cloud
 from stylecli.devices import from_batch, to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.pictures import with_area
 from stylecli.render import make_splatter
-from stylecli.render.holes import draw_whole
-from stylecli.render.rules import packed
+from stylecli.render.holes import draw_whole, whole_picture
+from stylecli.render.rules import Projection, packed
 from stylecli.style.encoder import Encoder
 from stylecli.style.features import PointFeatures, painted_view
 from stylecli.style.model import Brush, Scene, StyleModel
@@ -48,7 +49,7 @@ class Painter:
         stroke_size: float,
         renderer: str | None = None,
     ) -> None:
-        self._model, self._encoder, self._device = model, encoder, encoder.device
+        self.model, self.encoder, self._device = model, encoder, encoder.device
         self._stroke_size, self._renderer = stroke_size, renderer
         self._cloud, self._features, self._scene = cloud, features, scene
         self._show(np.ones(len(cloud), bool))
@@ -56,8 +57,11 @@ class Painter:
         self._values = packed(features.values)
 
     def in_style(self, paintings: Paintings) -> "Painter":
-        other, style = copy.copy(self), describe(paintings, self._encoder)
-        other._brush = self._model.brush(self._scene, style)
+        return self.with_style(describe(paintings, self.encoder))
+
+    def with_style(self, style: Style) -> "Painter":
+        other = copy.copy(self)
+        other._brush = self.model.brush(self._scene, style)
         return other
 
     def _show(self, mask: np.ndarray) -> None:
@@ -66,9 +70,7 @@ class Painter:
         self.splatter = make_splatter(cloud.xyz, cloud.spacing * mask, device)
         features = replace(features, spacing=features.spacing * mask[features.index])
         self.anchors = make_splatter(cloud.xyz[features.index], features.spacing, device)
-        self._projector = features.projector(
-            cloud, self._model.architecture, device, self._renderer
-        )
+        self._projector = features.projector(cloud, self.model.architecture, device, self._renderer)
 
     def only(self, mask: np.ndarray) -> "Painter":
         """Paints those points as if the others were not there, with the same transformation."""
@@ -76,13 +78,18 @@ class Painter:
         other._show(mask)
         return other
 
+    def inputs(self, view: Camera, mapped: Projection) -> tuple[Tensor, Tensor]:
+        """A view's features and colours, from the splatter's map of it."""
+        shape, colours = self.model.architecture, whole_picture(mapped, self._colours)[..., :3]
+        cells = draw_whole(self._projector, view.scaled(1 / shape.cell_px), self._values)
+        return to_batch(cells[..., : shape.channels], self._device), to_batch(colours, self._device)
+
+    def decode(self, features: Tensor, colours: Tensor) -> Tensor:
+        return self.model.paint(features, colours, self._brush)
+
     @torch.no_grad()
     def paint(self, camera: Camera) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
         view = painted_view(camera, self._stroke_size)
-        colours = to_batch(draw_whole(self.splatter, view, self._colours)[..., :3], self._device)
-        shape = self._model.architecture
-        cells = draw_whole(self._projector, view.scaled(1 / shape.cell_px), self._values)
-        features = to_batch(cells[..., : shape.channels], self._device)
-        painted = self._model.paint(features, colours, self._brush)
+        painted = self.decode(*self.inputs(view, self.splatter.map(view)))
         return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))

@@ -1,12 +1,16 @@
-"""A model's file: half-precision safetensors that record the architecture and the encoder."""
+"""Weights files: half-precision safetensors that record the architecture and the encoder."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from torch import Tensor, nn
 
 from stylecli.errors import StyleError
 from stylecli.files import whole_file
@@ -17,15 +21,34 @@ from stylecli.style.model import StyleModel
 WEIGHTS_FORMAT = 1
 
 
-def save_model(model: StyleModel, path: Path) -> None:
-    tensors = {name: value.half().contiguous() for name, value in model.state_dict().items()}
-    description = {
-        "format": WEIGHTS_FORMAT,
-        "architecture": asdict(model.architecture),
-        "encoder": model.encoder_fingerprint,
-    }
+def save_weights(network: nn.Module, description: dict[str, Any], path: Path) -> None:
+    tensors = {name: value.half().contiguous() for name, value in network.state_dict().items()}
+    header = json.dumps({"format": WEIGHTS_FORMAT} | description)
     with whole_file(path) as partial:
-        save_file(tensors, partial, {"stylecli": json.dumps(description)})
+        save_file(tensors, partial, {"stylecli": header})
+
+
+@contextmanager
+def reading(path: Path, remedy: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
+    """A file's description and tensors. If the block finds that they do not fit, it is refused."""
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {})["stylecli"])
+            if description["format"] > WEIGHTS_FORMAT:
+                raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
+            yield description, {name: file.get_tensor(name) for name in list(file.keys())}
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise StyleError(f"{path} does not hold stylecli weights of that kind.", remedy) from error
+
+
+def check_encoder(path: Path, fingerprint: str, encoder: Encoder, remedy: str) -> None:
+    if fingerprint != encoder.fingerprint:
+        raise StyleError(f"{path} was trained with another encoder than the one given.", remedy)
+
+
+def save_model(model: StyleModel, path: Path) -> None:
+    description = {"architecture": asdict(model.architecture), "encoder": model.encoder_fingerprint}
+    save_weights(model, description, path)
 
 
 def load_model(
@@ -33,21 +56,12 @@ def load_model(
 ) -> tuple[StyleModel, Encoder]:
     """The model, and the encoder that it was trained with."""
     remedy = "Name a weights file that `stylecli train` wrote, or leave --weights out."
-    try:
-        with safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {})["stylecli"])
-            if description["format"] > WEIGHTS_FORMAT:
-                raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
-            shape = description["architecture"]
-            architecture = Architecture(**shape | {"widths": tuple(shape["widths"])})
-            model = StyleModel(architecture, description["encoder"])
-            model.load_state_dict({name: file.get_tensor(name) for name in list(file.keys())})
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise StyleError(f"{path} does not hold stylecli weights.", remedy) from error
+    with reading(path, remedy) as (description, tensors):
+        shape = description["architecture"]
+        architecture = Architecture(**shape | {"widths": tuple(shape["widths"])})
+        model = StyleModel(architecture, description["encoder"])
+        model.load_state_dict(tensors)
     encoder = Encoder(encoder_file, device, last, kind=architecture.encoder)
-    if model.encoder_fingerprint != encoder.fingerprint:
-        raise StyleError(
-            f"{path} was trained with another encoder than the one given.",
-            "Give --encoder the file that it was trained with, or leave the option out.",
-        )
+    remedy = "Give --encoder the file that it was trained with, or leave the option out."
+    check_encoder(path, model.encoder_fingerprint, encoder, remedy)
     return model.to(device).eval().requires_grad_(False), encoder

@@ -15,9 +15,15 @@ CHECKPOINT_FORMAT = 1
 
 
 def save_checkpoint(
-    path: Path, model: nn.Module, optimisers: list[Optimizer], step: int, recipe: str
+    path: Path,
+    model: nn.Module,
+    optimisers: list[Optimizer],
+    step: int,
+    recipe: str,
+    extra: dict[str, Tensor] | None = None,
 ) -> None:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    tensors |= extra or {}
     for number, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
@@ -27,8 +33,14 @@ def save_checkpoint(
         save_file(contiguous, partial, {"stylecli": json.dumps(description)})
 
 
-def load_checkpoint(path: Path, model: nn.Module, optimisers: list[Optimizer], recipe: str) -> int:
-    """Restore the state, and return the number of steps done."""
+def load_checkpoint(
+    path: Path,
+    model: nn.Module,
+    optimisers: list[Optimizer],
+    recipe: str,
+    extra: dict[str, Tensor] | None = None,
+) -> int:
+    """Restore the state, `extra` in place, and return the number of steps done."""
     remedy = "Give --out a new folder to start again."
     try:
         with safe_open(path, "pt") as file:
@@ -44,6 +56,8 @@ def load_checkpoint(path: Path, model: nn.Module, optimisers: list[Optimizer], r
             f"Repeat that run's options to resume it. {remedy}",
         )
     model.load_state_dict(_under(tensors, "model/"))
+    for name, value in (extra or {}).items():
+        value.copy_(tensors[name])
     for number, optimiser in enumerate(optimisers):
         state: dict[int, dict[str, Tensor]] = {}
         for key, value in _under(tensors, f"{number}/").items():

@@ -61,7 +61,7 @@ class TrainingData:
         every, most = _HELD_OUT
         self.unseen = paintings[every - 1 :: max(every, len(paintings) // most)][:most]
         self.scenes, self._photos = scenes, photos
-        self._paintings = [path for path in paintings if path not in self.unseen]
+        self.paintings = [path for path in paintings if path not in self.unseen]
         self._batch, self._side, self._varied = batch, side, varied
         self._read = lru_cache(_CACHED_PICTURES)(lambda path: read_picture(path, _READ_SIZE))
         names = [path.name for path in photos + paintings]
@@ -82,8 +82,8 @@ class TrainingData:
 
     def __getitem__(self, seed: tuple[int, ...]) -> Batch:
         random = np.random.default_rng(seed)
-        chosen = random.integers(len(self._paintings), size=self._batch)
-        return self._examples([self._painting(self._paintings[k], random) for k in chosen], random)
+        chosen = random.integers(len(self.paintings), size=self._batch)
+        return self._examples([self.painting(self.paintings[k], random) for k in chosen], random)
 
     def validation(self) -> Iterator[Batch]:
         """The same batches every time, of paintings that no step learns from."""
@@ -93,7 +93,7 @@ class TrainingData:
             paintings = [_square(self._read(path), _PAINTING_PX, 1, random) for path in paths]
             yield self._examples(paintings, random)
 
-    def _painting(self, path: Path, random: Generator) -> np.ndarray:
+    def painting(self, path: Path, random: Generator) -> np.ndarray:
         painting = self._read(path)
         if not self._varied:
             return _square(painting, _PAINTING_PX, 1, random)

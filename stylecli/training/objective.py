@@ -32,6 +32,27 @@ def _as_projected(features: Tensor, generator: torch.Generator) -> Tensor:
     return torch.lerp(features, blurred, amount)
 
 
+def perceptual_losses(painted: Tensor, layout: Tensor, style: Style, encoder: Encoder) -> Losses:
+    maps = encoder(painted, STYLE_LAYERS)
+    matching = [losses.matching_loss(maps[name], style.marks[name]) for name in MARK_LAYERS]
+    return {
+        "style": losses.moment_distances(maps, style),
+        "matching": torch.stack(matching),
+        "content": losses.content_loss(maps[losses.CONTENT_LAYER], layout),
+        "gamut": (painted - painted.detach().clamp(0, 1)).abs().mean(),
+    }
+
+
+def colour_losses(
+    painted: Tensor, colours: Tensor, style: Style, generator: torch.Generator
+) -> Losses:
+    spread, ours = losses.Spread(style.colour), sampled(rows(painted))
+    return {
+        "tone": losses.tone_loss(painted, colours, spread),
+        "palette": losses.palette_loss(ours, style.colour_samples, spread, generator),
+    }
+
+
 class Objective(nn.Module):
     """Gives the unweighted losses of a batch, and the pictures that the model made of it."""
 
@@ -111,21 +132,10 @@ class Painting(Objective):
     }
 
     def judge(self, painted: Tensor, colours: Tensor, layout: Tensor, style: Style) -> Losses:
-        maps = self._encoder(painted, STYLE_LAYERS)
-        matching = [losses.matching_loss(maps[name], style.marks[name]) for name in MARK_LAYERS]
-        return {
-            "style": losses.moment_distances(maps, style),
-            "matching": torch.stack(matching),
-            "content": losses.content_loss(maps[losses.CONTENT_LAYER], layout),
-            "gamut": (painted - painted.detach().clamp(0, 1)).abs().mean(),
-        }
+        return perceptual_losses(painted, layout, style, self._encoder)
 
     def more(self, painted: Tensor, colours: Tensor, style: Style) -> Losses:
-        spread, ours = losses.Spread(style.colour), sampled(rows(painted))
-        return {
-            "tone": losses.tone_loss(painted, colours, spread),
-            "palette": losses.palette_loss(ours, style.colour_samples, spread, self._generator),
-        }
+        return colour_losses(painted, colours, style, self._generator)
 
 
 class Reconstruction(Objective):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from torch import nn
 from torch.optim import Adam, AdamW, Optimizer
 
 from stylecli.style.model import StyleModel
@@ -26,7 +27,7 @@ class Recipe:
         return self.phases[step * len(self.phases) // steps]
 
 
-def _muon(model: StyleModel) -> list[Optimizer]:
+def muon_and_adam(model: nn.Module) -> list[Optimizer]:
     kernels = [p for name, p in model.named_parameters() if name.endswith("kernel")]
     others = [p for name, p in model.named_parameters() if not name.endswith("kernel")]
     return [
@@ -35,12 +36,12 @@ def _muon(model: StyleModel) -> list[Optimizer]:
     ]
 
 
-def _hold_and_fall(step: int, steps: int) -> float:
+def hold_and_fall(step: int, steps: int) -> float:
     return min((step + 1) / _WARM_UP_STEPS, 1.0, 1.5 * (1 - step / steps))
 
 
 RECIPES = {
-    "default": Recipe((Painting,), _muon, _hold_and_fall, 1.0, "relu4_1", True, False),
+    "default": Recipe((Painting,), muon_and_adam, hold_and_fall, 1.0, "relu4_1", True, False),
     "paper": Recipe(
         phases=(Reconstruction, Transformation),
         optimisers=lambda model: [Adam(model.parameters(), betas=(0.9, 0.9999))],

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import viewpoints
 from stylecli.pictures import resized, to_bytes
 from stylecli.render.fast import FastSplatter
@@ -50,13 +49,8 @@ class TrainingScene:
             photo = resized(to_bytes(self._sources[number].colour()), view.size)
             picture = photo[top : top + whole, left : left + whole]
         else:
-            window = _window(view, left, top, whole)
+            window = view.window(left, top, whole)
             picture = frame_bytes(draw_whole(self._splatter, window, self._colours))
-        inside = _window(view, left + MARGIN_PX, top + MARGIN_PX, side).scaled(1 / self._cell_px)
+        inside = view.window(left + MARGIN_PX, top + MARGIN_PX, side).scaled(1 / self._cell_px)
         cells = draw_whole(self._projector, inside, self._values)
         return picture, cells[..., : self._channels].astype(np.float16)
-
-
-def _window(camera: Camera, left: int, top: int, side: int) -> Camera:
-    x, y = camera.principal_px
-    return replace(camera, size=(side, side), principal_px=(x - left, y - top))
