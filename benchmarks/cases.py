@@ -22,6 +22,7 @@ from stylecli.render.rules import packed
 from stylecli.stages.networks import Networks
 from stylecli.stages.stored import read_cloud, read_sources
 from stylecli.style.encoder import Encoder
+from stylecli.style.features import painted_view
 from stylecli.workspace import Workspace
 
 SCENES = ("fern", "family", "fountain")
@@ -35,6 +36,7 @@ class Stage:
         self.space, self.networks = Workspace(folder), Networks(COMPUTE)
         self.cloud, self.sources = read_cloud(self.space), read_sources(self.space)
         self.cameras = [source.camera for source in self.sources]
+        self.middle = painted_view(self.cameras[len(self.cameras) // 2])
         self.device = self.networks.encoder.device
         self.judge = Encoder(COMPUTE.encoder, self.device, LAST_LAYER, exact=True)
         self.painter = self.networks.painter(self.space, self.cloud)

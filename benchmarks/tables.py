@@ -17,18 +17,21 @@ from benchmarks.cases import SCENES, Stage, measured, paintings, workspace
 from benchmarks.process import RUNS, header, row
 from stylecli.cloud.colours import fit_colours
 from stylecli.devices import from_batch, to_batch
-from stylecli.geometry.paths import viewpoints
+from stylecli.geometry.paths import pose_of, viewpoints
 from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
+from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import to_bytes
 from stylecli.stages.looks import read_painting
 from stylecli.style.baking import bake
 from stylecli.style.features import back_project, painted_view
 from stylecli.style.painter import Painter, describe
 
+FOLDER = RUNS / "tables"
 ALONE = "render, then stylize"
 _ABLATED = ("fountain", 5)  # the scene, and how many styles
 _KEPT = 0.5  # of the frame before, when frames are blended over time
+_REBUILT_FROM = 6  # photos
 _WARM_UP = 2  # frames of blending before the first that is measured
 
 
@@ -43,8 +46,11 @@ def _blended(stage: Stage, alone: protocol.Drawing, cameras: list) -> protocol.D
     return frames.__getitem__
 
 
-def _rebuilt(stage: Stage, in_2d) -> np.ndarray:
-    """The cloud coloured from stylized photos. It keeps the geometry of the real ones."""
+def _rebuilt(stage: Stage, in_2d, camera) -> np.ndarray:
+    """The cloud coloured from the stylized photos nearest to a camera.
+
+    It keeps the geometry of the real ones.
+    """
 
     def stylized(source):
         photo, size = to_batch(source.colour(), stage.device), painted_view(source.camera).size
@@ -52,7 +58,8 @@ def _rebuilt(stage: Stage, in_2d) -> np.ndarray:
         painted = from_batch(F.interpolate(in_2d(small), photo.shape[2:], mode="bicubic"))
         return replace(source, colour=lambda: painted)
 
-    return fit_colours(stage.cloud, [stylized(source) for source in stage.sources])
+    near = sorted(stage.sources, key=lambda s: np.linalg.norm(pose_of(s.camera) - pose_of(camera)))
+    return fit_colours(stage.cloud, [stylized(source) for source in near[:_REBUILT_FROM]])
 
 
 def _without_aggregation(stage: Stage) -> Painter:
@@ -84,13 +91,17 @@ def measure(stage: Stage, painting: Path, number: int) -> dict:
         "decoded": lambda camera: to_batch(painter.paint(camera), stage.device),
         ALONE: alone,
         "the same, blended over time": _blended(stage, alone, run[::-1]),
-        "stylize, then rebuild": stage.drawing(_rebuilt(stage, in_2d)),
+        "stylize, then rebuild": stage.drawing(_rebuilt(stage, in_2d, run[0])),
     }
     if stage.space.root.name == _ABLATED[0] and number < _ABLATED[1]:
         drawings["without aggregation"] = baked(_without_aggregation(stage).in_style(style))
     frames, judged = (
         [run[gap] for gap in (0, *protocol.GAPS.values())],
         describe(style, stage.judge),
+    )
+    shown = to_bytes(from_batch(drawings["baked"](stage.middle)))
+    write_sheet(
+        FOLDER / f"{stage.space.root.name}-{painting.stem}.png", [(painting.stem, shown)], 1
     )
     return protocol.measure_videos(
         stage.splatter, [frames], drawings, judged, stage.photo, stage.judge
@@ -105,9 +116,7 @@ def _means(cases: list[dict], method: str) -> np.ndarray:
 
 
 def main(data: Path, scenes: list[str]) -> None:
-    cases = {
-        s: measured(measure, RUNS / "tables", workspace(data, s), paintings(data)) for s in scenes
-    }
+    cases = {s: measured(measure, FOLDER, workspace(data, s), paintings(data)) for s in scenes}
     cases["all"] = [case for found in cases.values() for case in found]
     for column, title in enumerate(("short-range LPIPS", "long-range LPIPS", "style loss")):
         header(title, *cases, "share")

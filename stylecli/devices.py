@@ -1,20 +1,26 @@
 """Where tensors live, and at what precision convolutions run there."""
 
+import os
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from stylecli.errors import StyleError
+from stylecli.team import Team
 
 
 def resolve_device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     if name != "cpu" and not getattr(torch, name).is_available():
         raise StyleError(
             f"PyTorch finds no {name} device on this computer.",
             "Use --device cpu, or install a build of PyTorch for your GPU.",
         )
+    if name == "cuda" and Team.launched().count > 1:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+        return torch.device(name, torch.cuda.current_device())
     return torch.device(name)
 
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTIAL_PREFIX = ".stylecli-partial-"
+_PARTIAL = ".stylecli-partial-"
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, purpose: str = "") -> Iterator[Path]:
     """A hidden folder on the same file system as `parent`, removed afterwards."""
     parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=parent))
+    folder = Path(tempfile.mkdtemp(prefix=_PARTIAL + digest(purpose), dir=parent))
     try:
         yield folder
     finally:
@@ -27,10 +27,16 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """A temporary path with the same name, which replaces `path` if the block succeeds."""
-    with scratch_folder(path.parent) as folder:
+    with scratch_folder(path.parent, path.name) as folder:
         partial = folder / path.name
         yield partial
         os.replace(partial, path)
+
+
+def clear_partials(parent: Path, purpose: str | None = None) -> None:
+    """Removes the scratch folders that killed commands left: all, or those for one purpose."""
+    for leftover in parent.glob(f"{_PARTIAL}{'' if purpose is None else digest(purpose)}*"):
+        shutil.rmtree(leftover, ignore_errors=True)
 
 
 def file_digest(path: Path) -> str:

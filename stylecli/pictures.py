@@ -8,7 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
 
-from stylecli.errors import StyleError
+from stylecli.errors import StyleError, TooLargeError
+from stylecli.limits import MAX_PICTURE_PIXELS
+
+# Pillow's own figure would refuse what phones take.
+Image.MAX_IMAGE_PIXELS = MAX_PICTURE_PIXELS
 
 
 def read_picture(path: Path, max_size: int | None = None, *, upright: bool = True) -> np.ndarray:
@@ -38,6 +42,8 @@ def _read(
 ) -> np.ndarray:
     try:
         with _opened(path) as stored:
+            if stored.width * stored.height > MAX_PICTURE_PIXELS:
+                raise Image.DecompressionBombError
             scale = min(1.0, max_size / max(stored.size)) if max_size else 1.0
             size = scaled_size(stored.size, scale)
             drafted = stored.draft(None, size)  # JPEG decodes faster at a reduced size
@@ -45,7 +51,11 @@ def _read(
             picture = convert(stored).resize(size, Image.Resampling.LANCZOS, box)
             picture.info["exif"] = stored.getexif().tobytes()
             return np.array(ImageOps.exif_transpose(picture) if upright else picture)
-    except (OSError, ValueError, Image.DecompressionBombError, ImageCms.PyCMSError) as error:
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(
+            f"{path} has over {MAX_PICTURE_PIXELS:,} pixels.", "Save a smaller copy, and use that."
+        ) from error
+    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
         raise StyleError(
             f"{path} cannot be read as a picture ({error}).",
             "Use a whole JPEG, PNG, WebP, TIFF or HEIC file.",

@@ -7,7 +7,6 @@ whose input is no longer that result is stale.
 import json
 import os
 import shlex
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from stylecli import progress
 from stylecli.errors import StyleError
-from stylecli.files import PARTIAL_PREFIX, whole_file
+from stylecli.files import clear_partials, scratch_folder, whole_file
 from stylecli.options import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
@@ -41,6 +40,7 @@ class Workspace:
         self.refinement_file = root / "refinement.npz"
         self.field_file = root / "field.npz"
         self.field_checkpoint_file = root / "field-checkpoint.safetensors"
+        self.unfinished_folder = root / ".stylecli-preprocessing"
         self.views_file = root / "views.json"
         if not may_be_new and not (root / MANIFEST).exists():
             raise StyleError(
@@ -105,9 +105,8 @@ class Workspace:
             progress.log.info(f"Waiting for another command that uses {self.root}.")
             lock.acquire()
         try:
-            for pattern in (f"{PARTIAL_PREFIX}*", f"*/{PARTIAL_PREFIX}*"):
-                for leftover in self.root.glob(pattern):
-                    shutil.rmtree(leftover, ignore_errors=True)
+            for folder in (self.root, *self.root.glob("*/")):
+                clear_partials(folder)
             self.manifest = self._read_manifest()
             yield self
         finally:
@@ -118,11 +117,18 @@ class Workspace:
         self.manifest.pop("preprocess", None)
         self.save()
         for name in PREPROCESSED:
-            if (self.root / name).exists():
-                os.replace(self.root / name, made / f"old-{name}")
-            os.replace(made / name, self.root / name)
+            if (made / name).exists():  # or else an interrupted call has moved it
+                if (self.root / name).exists():
+                    os.replace(self.root / name, made / f"old-{name}")
+                os.replace(made / name, self.root / name)
         self.manifest["preprocess"] = record
         self.save()
+
+    def clear_unfinished(self) -> None:
+        """At one stroke, so that no part of it is taken for the whole."""
+        if self.unfinished_folder.exists():
+            with scratch_folder(self.root) as folder:
+                os.replace(self.unfinished_folder, folder / "spent")
 
     def preprocessed(self) -> Record:
         if "preprocess" not in self.manifest:

@@ -9,8 +9,9 @@ import pycolmap
 from PIL import ExifTags, Image
 
 from stylecli import progress
+from stylecli.capture.blur import blurred, sharpness
 from stylecli.capture.posed import GivenCamera, Lens
-from stylecli.errors import StyleError
+from stylecli.errors import StyleError, TooLargeError
 from stylecli.files import digest, file_digest
 from stylecli.parallel import threaded
 from stylecli.pictures import read_picture
@@ -35,10 +36,14 @@ class Photo:
 
 
 def working_copies(
-    pictures: list[Path], given: dict[Path, GivenCamera], max_size: int, folder: Path
+    pictures: list[Path],
+    given: dict[Path, GivenCamera],
+    max_size: int,
+    folder: Path,
+    sharp_only: bool = False,
 ) -> tuple[list[Photo], dict[str, str]]:
     """The usable photos, and why each of the others was left out."""
-    names = unique_names(pictures)
+    names, sharp = unique_names(pictures), dict[str, float]()
 
     def load(number: int) -> tuple[Photo, str] | str:
         path = pictures[number]
@@ -46,8 +51,11 @@ def working_copies(
             return "no camera is given for it"
         try:
             pixels = read_picture(path, max_size, upright=not given)
+        except TooLargeError:
+            raise
         except StyleError:
             return "it is damaged or not a picture"
+        sharp[names[number]] = sharpness(pixels) if sharp_only else 1.0
         file = folder / f"{number:05}.ppm"
         Image.fromarray(pixels).save(file)
         size = (pixels.shape[1], pixels.shape[0])
@@ -62,9 +70,12 @@ def working_copies(
             left_out[names[number]] = f"it is a copy of {photos[result[1]].name}"
         else:
             photos[result[1]] = result[0]
+    usable = list(photos.values())
+    for number in blurred([sharp[photo.name] for photo in usable]):
+        left_out[usable[number].name] = "it is blurred"
     for name, reason in left_out.items():
         progress.log.warning(f"Left out {name}: {reason}.")
-    return list(photos.values()), left_out
+    return [photo for photo in usable if photo.name not in left_out], left_out
 
 
 def unique_names(pictures: list[Path]) -> list[str]:

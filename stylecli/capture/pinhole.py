@@ -21,18 +21,19 @@ class PosedPhotos:
     names: list[str]
     scene: SparseScene
     world_from_input: np.ndarray  # (3, 4) similarity
-    given_depths: list[np.ndarray | None]  # in the standard frame; 0 where unknown
 
 
-def undistort_all(model: pycolmap.Reconstruction, photos: list[Photo], folder: Path) -> PosedPhotos:
-    """Writes each placed photo to `folder` as NAME.png."""
+def undistort_all(
+    model: pycolmap.Reconstruction, photos: list[Photo], folder: Path, depths: Path
+) -> PosedPhotos:
+    """Writes each placed photo to `folder` as NAME.png, and any given depth as NAME.npy."""
     numbers = sorted(model.reg_image_ids())
     points = dict(model.points3D.items())
     index = {point_id: number for number, point_id in enumerate(points)}
     xyz = np.array([point.xyz for point in points.values()])
     undistortion = lru_cache(8)(lambda camera_id: Undistortion(model.cameras[camera_id]))
 
-    def convert(number: int) -> tuple[Sighting, np.ndarray | None]:
+    def convert(number: int) -> Sighting:
         image, photo = model.images[number], photos[number - 1]
         lens = undistortion(image.camera_id)
         picture = np.ascontiguousarray(np.rot90(lens.picture(photo.pixels()), photo.turns_left))
@@ -47,22 +48,19 @@ def undistort_all(model: pycolmap.Reconstruction, photos: list[Photo], folder: P
         pixels, depth = camera.project(rays @ stored.rotation + stored.position)
         inside = camera.contains(pixels, depth)
         ids = np.array([index[point.point3D_id] for point in seen], int)[inside]
-        sighting = Sighting(camera, ids, pixels[inside], _colours_around(picture, pixels[inside]))
         if photo.given and photo.given.depth_file:
             given = lens.depth(read_colmap_depth(photo.given.depth_file))
-            return sighting, np.rot90(given, photo.turns_left)
-        return sighting, None
+            np.save(depths / f"{photo.name}.npy", np.rot90(given, photo.turns_left))
+        return Sighting(camera, ids, pixels[inside], _colours_around(picture, pixels[inside]))
 
-    converted = list(threaded(convert, numbers, "Undistorting photos"))
-    found = SparseScene(xyz, [sighting for sighting, _ in converted])
+    found = SparseScene(xyz, list(threaded(convert, numbers, "Undistorting photos")))
     depth = float(np.median(np.concatenate([found.depths(i) for i in range(len(numbers))])))
     frame = standard_frame([sighting.camera for sighting in found.sightings], depth)
     scene = SparseScene(
         xyz @ frame[:, :3].T + frame[:, 3],
         [replace(sighting, camera=sighting.camera.in_world(frame)) for sighting in found.sightings],
     )
-    depths = [None if given is None else given / depth for _, given in converted]
-    return PosedPhotos([photos[number - 1].name for number in numbers], scene, frame, depths)
+    return PosedPhotos([photos[number - 1].name for number in numbers], scene, frame)
 
 
 def _colours_around(picture: np.ndarray, pixels: np.ndarray) -> np.ndarray:

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,12 @@ from PIL import Image
 
 from stylecli import progress
 from stylecli.capture.discover import Capture
-from stylecli.errors import StyleError
+from stylecli.errors import parsing
 from stylecli.files import natural_key
 from stylecli.geometry.frame import nearest_rotation
 from stylecli.limits import PICTURE_ENDINGS
+
+OPENGL_AXES = np.array([1, -1, -1])  # its camera's, from ours
 
 
 @dataclass(frozen=True)
@@ -65,16 +66,9 @@ def read_colmap_depth(path: Path) -> np.ndarray:
         return np.frombuffer(values, "<f4").reshape(int(height), int(width))
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, EOFError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise StyleError(
-            f"The cameras in {path} cannot be read: {cause}.",
-            "Mend the file, or name the folder of photos itself to have them posed anew.",
-        ) from error
+def _reading(path: Path) -> AbstractContextManager[None]:
+    remedy = "Mend the file, or name the folder of photos itself to have them posed anew."
+    return parsing(f"The cameras in {path}", remedy)
 
 
 def from_axes(axes: np.ndarray, position: np.ndarray) -> np.ndarray:
@@ -163,4 +157,4 @@ def _frame_camera(frame: dict[str, Any], picture: Path) -> GivenCamera:
     else:
         raise ValueError(f"the camera model {model} is not a perspective or fisheye lens")
     matrix = np.array(frame["transform_matrix"], float)
-    return GivenCamera(lens, from_axes(matrix[:3, :3] * [1, -1, -1], matrix[:3, 3]))
+    return GivenCamera(lens, from_axes(matrix[:3, :3] * OPENGL_AXES, matrix[:3, 3]))

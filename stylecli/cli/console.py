@@ -11,6 +11,7 @@ import typer
 
 from stylecli import progress
 from stylecli.errors import StyleError
+from stylecli.team import Team
 from stylecli.workspace import Record
 
 _INTERRUPTED = 130
@@ -23,7 +24,8 @@ def perform(
     quiet: bool = False,
     show: Callable[[Record], None] = lambda result: print(result["path"]),
 ) -> None:
-    handler = _Messages()
+    handler, leads = _Messages(), Team.launched().leads
+    quiet = quiet or not leads
     progress.log.addHandler(handler)
     progress.log.setLevel(logging.WARNING if quiet else logging.INFO)
     try:
@@ -43,9 +45,9 @@ def perform(
         raise typer.Exit(_INTERRUPTED) from None
     finally:
         progress.log.removeHandler(handler)
-    if as_json:
+    if leads and as_json:
         print(json.dumps(result))
-    else:
+    elif leads:
         show(result)
 
 

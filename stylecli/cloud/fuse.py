@@ -20,6 +20,7 @@ _FINER = 1.7  # a photo this much closer to a surface replaces its points
 _WELL_BEHIND = 1.5
 _MAX_STRETCH = 1.6  # of a point's spacing, on a surface that slants away from its photo
 _TILE_PX = 16
+_FEW_PARTS = 16
 _SHELL = 2 * SKY_DEPTH  # the sky's distance, in units of the scene's depth or the cameras' extent
 
 
@@ -60,6 +61,10 @@ def fuse(
         parts.append(grid.points(new))
         splatters.append(FastSplatter(parts[-1].xyz, parts[-1].spacing))
         alive.append(np.ones(len(parts[-1]), bool))
+        # Parts of like size are joined, or each photo would have to visit one for every other.
+        while len(parts) > _FEW_PARTS and 2 * len(parts[-1]) >= len(parts[-2]):
+            parts[-2:], alive[-2:] = [Cloud.joined(parts[-2:])], [np.concatenate(alive[-2:])]
+            splatters[-2:] = [FastSplatter(parts[-1].xyz, parts[-1].spacing)]
     return Cloud.joined(parts).only(np.concatenate(alive))
 
 

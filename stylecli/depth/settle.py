@@ -12,7 +12,6 @@ from stylecli.depth.ground import ground_in_view
 from stylecli.depth.maps import Estimate
 from stylecli.kernels import kernel
 
-_PAIRS = 40
 _STEP_PX = 3
 _ROWS = 128  # the most that are compared
 _WORST = 0.6  # summed over the channels
@@ -22,7 +21,7 @@ class GroundMatch:
     """Compares pairs of photos through planes, over the near part of the `rough` one."""
 
     def __init__(self, rough: np.ndarray, pairs: list[tuple[Estimate, Estimate]]) -> None:
-        self._rough, pairs = rough, pairs[:: -(-len(pairs) // _PAIRS)]
+        self._rough = rough
         self._cameras = [ours.camera for ours, _ in pairs]
         self._views = [
             (

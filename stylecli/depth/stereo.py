@@ -4,24 +4,26 @@ All photos go through each round together, so that a round can lean on what the 
 in the last. That makes the maps agree, and reaches into surfaces with little texture.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
-from stylecli import progress
 from stylecli.depth import patchmatch
 from stylecli.depth.check import confidence, index_transfer, parallax
 from stylecli.depth.complete import complete, enlarge, fill_planes
 from stylecli.depth.exposure import exposed
 from stylecli.depth.ground import find_ground, ground_in_view, shared
-from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
+from stylecli.depth.maps import AGREED, GUESSED, MEASURED, Estimate
 from stylecli.depth.neighbours import choose_neighbours
 from stylecli.depth.settle import GroundMatch
+from stylecli.geometry.camera import Camera
 from stylecli.geometry.sparse import SparseScene
 from stylecli.parallel import threaded
 from stylecli.pictures import resized
+from stylecli.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ _UNHALVED_PIXELS = 215_000  # stereo runs at half the photo's size, but not on f
 _MATCHED = 0.6  # the highest cost
 _DISTINCT = 0.08
 _GROUND_SAMPLES = 600  # a photo
+_GROUND_PAIRS = 40
+_REMEMBERED = 48  # estimates in memory
 _LUMA = np.array([0.3, 0.55, 0.15], np.float32)
 
 
@@ -57,42 +61,60 @@ class Stereo:
         scene: SparseScene,
         gains: np.ndarray,
         picture: Callable[[int], np.ndarray],
-        given: list[np.ndarray | None],
+        given: Callable[[int], np.ndarray | None],
+        shelf: Shelf,
     ) -> None:
         self._scene, self._gains, self._picture, self._given = scene, gains, picture, given
-        self._numbers = range(len(scene.sightings))
+        self._numbers, self._shelf = range(len(scene.sightings)), shelf
         self._neighbours = choose_neighbours(scene, _CHECKED_NEIGHBOURS)
-        self._finest = list(threaded(self._halved, self._numbers, "Depth: preparing"))
-        self._estimates = [self._seeded(number) for number in self._numbers]
         self._grounds: list[np.ndarray | None] = [None for _ in self._numbers]
+        self._last_step: str | None = None
 
-    def depth_maps(self) -> Iterator[DepthMap]:
-        """One for each photo, in order."""
+    def write(self, files: list[Path]) -> None:
+        """A DepthMap's arrays for each photo."""
+        self._finest = self._shelf.step("halved", len(files), self._halved, "Depth: preparing")
+        self._advance("seeded", self._seeded)
         for count, settings in enumerate(ROUNDS, 1):
-            if settings.scale != ROUNDS[max(count - 2, 0)].scale:
-                with progress.step("Depth: finding the ground"):
-                    self._grounds = self._found_grounds()
-                    work = partial(self._enlarged, settings.scale)
-                    self._estimates = list(threaded(work, self._numbers, None))
+            if settings.scale != (before := ROUNDS[max(count - 2, 0)].scale):
+                self._find_grounds(f"ground-{count}", before)
+                self._advance(f"enlarged-{count}", partial(self._enlarged, settings.scale))
             title = f"Depth: round {count} of {len(ROUNDS)}"
-            self._estimates = list(threaded(partial(self._improved, count), self._numbers, title))
-        yield from threaded(self._finished, self._numbers, "Depth: completing")
+            self._advance(f"round-{count}", partial(self._improved, count), title)
+        self._shelf.fill(files, self._finished, "Depth: completing")
 
-    def _halved(self, number: int) -> np.ndarray:
+    def _advance(
+        self, name: str, work: Callable[[int], Estimate], title: str | None = None
+    ) -> None:
+        """Replaces every photo's estimate."""
+
+        def arrays(number: int) -> dict[str, np.ndarray]:
+            found = work(number)
+            return {"picture": found.picture, "planes": found.planes, "match": found.match}
+
+        read = self._shelf.step(name, len(self._numbers), arrays, title)
+        self._estimate = lru_cache(_REMEMBERED)(lambda k: self._assembled(k, **read(k)))
+        if self._last_step:
+            self._shelf.drop(self._last_step)
+        self._last_step = name
+
+    def _camera(self, number: int, scale: float = 1.0) -> Camera:
         camera = self._scene.sightings[number].camera
-        scale = min(1.0, max(0.5, (_UNHALVED_PIXELS / camera.pixels) ** 0.5))
-        return resized(self._picture(number), camera.scaled(scale).size)
+        halved = camera.scaled(min(1.0, max(0.5, (_UNHALVED_PIXELS / camera.pixels) ** 0.5)))
+        return halved.scaled(scale)
+
+    def _halved(self, number: int) -> dict[str, np.ndarray]:
+        return {"picture": resized(self._picture(number), self._camera(number).size)}
+
+    def _assembled(
+        self, number: int, picture: np.ndarray, planes: np.ndarray, match: np.ndarray
+    ) -> Estimate:
+        camera, gain = self._camera(number).resized(picture.shape[1::-1]), self._gains[number]
+        return Estimate(camera, picture, gain, exposed(picture, gain) @ _LUMA, planes, match)
 
     def _blank(self, number: int, scale: float) -> Estimate:
-        finest = self._finest[number]
-        camera = self._scene.sightings[number].camera
-        camera = camera.resized((finest.shape[1], finest.shape[0])).scaled(scale)
-        picture = resized(finest, camera.size)
-        grey = exposed(picture, self._gains[number]) @ _LUMA
-        planes = np.zeros((3, *grey.shape), np.float32)
-        return Estimate(
-            camera, picture, self._gains[number], grey, planes, np.zeros(grey.shape, "u1")
-        )
+        picture = resized(self._finest(number)["picture"], self._camera(number, scale).size)
+        planes = np.zeros((3, *picture.shape[:2]), np.float32)
+        return self._assembled(number, picture, planes, np.zeros(picture.shape[:2], "u1"))
 
     def _seeded(self, number: int) -> Estimate:
         """Planes through the sparse points."""
@@ -105,14 +127,14 @@ class Stereo:
         return replace(blank, planes=fill_planes(q, weight, blank.colour()))
 
     def _enlarged(self, scale: float, number: int) -> Estimate:
-        small, blank = self._estimates[number], self._blank(number, scale)
+        small, blank = self._estimate(number), self._blank(number, scale)
         return replace(blank, planes=enlarge(small.planes, small.picture, blank.picture)[0])
 
     def _improved(self, count: int, number: int) -> Estimate:
-        ours, settings = self._estimates[number], ROUNDS[count - 1]
-        if (given := self._given[number]) is not None:
+        ours, settings = self._estimate(number), ROUNDS[count - 1]
+        if (given := self._given(number)) is not None:
             return _from_depth(ours, given)
-        others = [self._estimates[j] for j in self._neighbours[number][: settings.sources]]
+        others = [self._estimate(j) for j in self._neighbours[number][: settings.sources]]
         longest = max(other.grey.size for other in others)
         sources = np.zeros((len(others), longest), np.uint64)
         source_q = np.zeros((len(others), longest), np.float32)
@@ -148,14 +170,14 @@ class Stereo:
         return replace(ours, planes=planes, match=match.astype(np.uint8))
 
     def _confidence(self, number: int) -> np.ndarray:
-        others = [self._estimates[j] for j in self._neighbours[number]]
-        return confidence(self._estimates[number], others)
+        others = [self._estimate(j) for j in self._neighbours[number]]
+        return confidence(self._estimate(number), others)
 
     def _samples(self) -> list[np.ndarray]:
         """For each photo, (2, N, 3): some measured points, and its position beside each."""
 
         def measured(number: int) -> np.ndarray:
-            camera, q = self._estimates[number].camera, self._estimates[number].planes[0]
+            camera, q = self._estimate(number).camera, self._estimate(number).planes[0]
             xyz = camera.unproject(1 / np.maximum(q, 0.1))
             xyz = xyz[(self._confidence(number) == MEASURED) & (q > 0.1)]
             xyz = xyz[np.random.default_rng(0).permutation(len(xyz))[:_GROUND_SAMPLES]]
@@ -163,12 +185,21 @@ class Stereo:
 
         return list(threaded(measured, self._numbers, None))
 
-    def _found_grounds(self) -> list[np.ndarray | None]:
+    def _find_grounds(self, name: str, scale: float) -> None:
+        def arrays(_: int) -> dict[str, np.ndarray]:
+            found = enumerate(self._found_grounds(scale))
+            return {str(number): plane for number, plane in found if plane is not None}
+
+        planes = self._shelf.step(name, 1, arrays, "Depth: finding the ground")(0)
+        self._grounds = [planes.get(str(number)) for number in self._numbers]
+
+    def _found_grounds(self, scale: float) -> list[np.ndarray | None]:
         """Each photo's own, from the photos around it: over a long walk the ground is no plane."""
 
         def pairs(numbers: Iterable[int]) -> list[tuple[Estimate, Estimate]]:
-            found = self._estimates
-            return [(found[i], found[j]) for i in numbers for j in self._neighbours[i][:3]]
+            every = [(i, j) for i in numbers for j in self._neighbours[i][:3]]
+            few = every[:: -(-len(every) // _GROUND_PAIRS)]
+            return [(self._estimate(i), self._estimate(j)) for i, j in few]
 
         def ground(number: int) -> np.ndarray | None:
             around = np.concatenate([samples[j] for j in (number, *self._neighbours[number])], 1)
@@ -183,13 +214,13 @@ class Stereo:
         overall = find_ground(*every[:, :: len(samples) // 20 + 1])
         if overall is not None:
             overall = GroundMatch(overall, pairs(self._numbers)).settled()
-        cameras = [estimate.camera for estimate in self._estimates]
-        return shared([ground(number) for number in self._numbers], cameras)
+        cameras = [self._camera(number, scale) for number in self._numbers]
+        return shared(list(threaded(ground, self._numbers, None)), cameras)
 
-    def _finished(self, number: int) -> DepthMap:
-        estimate = self._estimates[number]
+    def _finished(self, number: int) -> dict[str, np.ndarray]:
+        estimate = self._estimate(number)
         ground = ground_in_view(self._grounds[number], estimate.camera)
-        return complete(estimate, self._confidence(number), ground, self._picture(number))
+        return vars(complete(estimate, self._confidence(number), ground, self._picture(number)))
 
 
 def _from_depth(estimate: Estimate, depth: np.ndarray) -> Estimate:

@@ -57,8 +57,7 @@ class CameraPath:
         if not loop:
             shares = _eased(np.linspace(0, 1, count)) if count > 1 else np.array([0.5])
         else:
-            times = np.arange(count) / count
-            shares = times if self.closed else _eased(1 - np.abs(1 - 2 * times))
+            shares = np.arange(count) / count if self.closed else _eased(there_and_back(count))
         return self.cameras(shares * self.length, size)
 
     def part(self, start: float, end: float) -> "CameraPath":
@@ -76,6 +75,11 @@ class CameraPath:
             rotation = held if steep == 1 else steep * held + (1 - steep) * looking(forward)
             pose[3:] = [*rotation.ravel() / np.sqrt(2), pose[-1] + np.log(zoom)]
         return replace(self, poses=poses)
+
+
+def there_and_back(count: int) -> np.ndarray:
+    """Shares of the way for the frames of a loop: from 0 to 1, and back to just before 0."""
+    return 1 - np.abs(1 - 2 * np.arange(count) / count)
 
 
 def _eased(times: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ import numpy as np
 
 from stylecli.geometry.camera import Camera
 
+_SIGHTED = ("points", "pixels", "colours")
+
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
@@ -21,6 +23,17 @@ class Sighting:
 class SparseScene:
     xyz: np.ndarray  # (N, 3)
     sightings: list[Sighting]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All but the cameras."""
+        ends = np.cumsum([len(s.points) for s in self.sightings])[:-1]
+        joined = {k: np.concatenate([getattr(s, k) for s in self.sightings]) for k in _SIGHTED}
+        return {"xyz": self.xyz, "ends": ends, **joined}
+
+    @staticmethod
+    def of(arrays: dict[str, np.ndarray], cameras: list[Camera]) -> "SparseScene":
+        parts = (np.split(arrays[name], arrays["ends"]) for name in _SIGHTED)
+        return SparseScene(arrays["xyz"], [Sighting(*s) for s in zip(cameras, *parts, strict=True)])
 
     def depths(self, number: int) -> np.ndarray:
         sighting = self.sightings[number]

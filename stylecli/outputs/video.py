@@ -10,7 +10,7 @@ import imageio_ffmpeg
 import numpy as np
 
 from stylecli.errors import StyleError
-from stylecli.files import whole_file
+from stylecli.files import clear_partials, whole_file
 
 # Players take untagged video for BT.709, while ffmpeg would convert it as BT.601.
 _COLOUR = (
@@ -29,6 +29,7 @@ _FORMATS = {
 
 
 def write_video(frames: Iterable[np.ndarray], size: tuple[int, int], fps: int, path: Path) -> None:
+    clear_partials(path.parent, path.name)
     with whole_file(path) as partial:
         _encode(frames, size, fps, [*_FORMATS[path.suffix.lower()], f"file:{partial}"])
 

@@ -1,5 +1,7 @@
 """The splatter in plain torch: the twin that tests hold the kernels to, and the GPU path."""
 
+from collections.abc import Callable, Iterable, Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,32 +9,49 @@ from torch import Tensor
 from stylecli.geometry.camera import Camera
 from stylecli.render.rules import CORE, EMPTY, NEAREST, RADIUS, RADIUS_PX, thickness
 
+_FEWEST_POINTS = 4096
+
 
 class PlainSplatter:
+    """When memory runs short, it takes fewer points at a time, and keeps no tents."""
+
     def __init__(self, xyz: np.ndarray, spacing: np.ndarray, device: str) -> None:
         self._xyz = torch.tensor(xyz, device=device)
         self._spacing = torch.tensor(spacing, device=device)
+        self.device, self._at_once = self._xyz.device, max(len(xyz), 1)
+
+    @property
+    def whole(self) -> bool:
+        return self._at_once >= len(self._xyz)
 
     def map(self, camera: Camera) -> "PlainMap":
-        projection = torch.tensor(camera.projection.astype(np.float32), device=self._xyz.device)
-        x, y, z = torch.addmm(projection[:, 3:], projection[:, :3], self._xyz.T)
-        x, y = x / z - 0.5, y / z - 0.5
-        radius = (RADIUS * camera.mean_focal_px * self._spacing / z).clamp(*RADIUS_PX)
-        width, height = camera.size
-        inside = (
-            (x > -radius) & (x < width - 1 + radius) & (y > -radius) & (y < height - 1 + radius)
-        )
-        inside &= (z > NEAREST) & (self._spacing > 0)
-        # Points whose tents are equally many pixels wide are handled together.
-        sides = torch.where(inside, (2 * radius).ceil().int(), 0)
-        groups = [
-            (side, (sides == side).nonzero()[:, 0]) for side in sides.unique().tolist() if side
-        ]
-        return PlainMap(
-            camera,
-            [_Tents(i, x[i], y[i], z[i], radius[i], side, camera.size) for side, i in groups],
-            self._xyz.device,
-        )
+        return self.in_pieces(lambda: PlainMap(self, camera))
+
+    def in_pieces[T](self, work: Callable[[], T]) -> T:
+        while True:
+            tried = self._at_once
+            try:
+                return work()
+            except torch.OutOfMemoryError:
+                if tried <= _FEWEST_POINTS:
+                    raise
+                self._at_once = min(self._at_once, tried // 4)
+
+    def tents(self, camera: Camera) -> Iterator["_Tents"]:
+        projection = torch.tensor(camera.projection.astype(np.float32), device=self.device)
+        (width, height), count = camera.size, self._at_once
+        for first in range(0, len(self._xyz), count):
+            xyz, spacing = self._xyz[first : first + count], self._spacing[first : first + count]
+            x, y, z = torch.addmm(projection[:, 3:], projection[:, :3], xyz.T)
+            x, y = x / z - 0.5, y / z - 0.5
+            r = (RADIUS * camera.mean_focal_px * spacing / z).clamp(*RADIUS_PX)
+            inside = (x > -r) & (x < width - 1 + r) & (y > -r) & (y < height - 1 + r)
+            inside &= (z > NEAREST) & (spacing > 0)
+            # Points whose tents are equally many pixels wide are handled together.
+            sides = torch.where(inside, (2 * r).ceil().int(), 0)
+            for side in filter(None, sides.unique().tolist()):
+                i = (sides == side).nonzero()[:, 0]
+                yield _Tents(first + i, x[i], y[i], z[i], r[i], side, camera.size)
 
 
 class _Tents:
@@ -67,34 +86,46 @@ class _Tents:
 
 
 class PlainMap:
-    def __init__(self, camera: Camera, groups: list[_Tents], device: torch.device) -> None:
-        self._groups, self._device, self._shape = groups, device, camera.size[::-1]
-        nearest = torch.full((camera.size[0] * camera.size[1],), EMPTY, device=device)
-        for tents in groups:
+    def __init__(self, splatter: PlainSplatter, camera: Camera) -> None:
+        self._splatter, self._camera, self._shape = splatter, camera, camera.size[::-1]
+        self._nearest = torch.full((camera.pixels,), EMPTY, device=splatter.device)
+        kept = list(splatter.tents(camera)) if splatter.whole else []
+        for tents in kept or splatter.tents(camera):
             hiding = torch.where(tents.core, tents.depth, EMPTY)
-            nearest.scatter_reduce_(0, tents.pixel.flatten(), hiding.flatten(), "amin")
-        total = torch.zeros_like(nearest)
-        for tents in groups:
-            tents.weight *= tents.depth <= thickness(camera) * nearest[tents.pixel]
+            self._nearest.scatter_reduce_(0, tents.pixel.flatten(), hiding.flatten(), "amin")
+        self._kept, total = list(map(self._unhidden, kept)), torch.zeros_like(self._nearest)
+        for tents in self._tents():
             total.index_add_(0, tents.pixel.flatten(), tents.weight.flatten())
-        self._scale = torch.where(nearest < EMPTY, 1 / total, 0)[:, None]
-        self.depth = nearest.view(self._shape).cpu().numpy()
+        self._scale = torch.where(self._nearest < EMPTY, 1 / total, 0)[:, None]
+        self.depth = self._nearest.view(self._shape).cpu().numpy()
+
+    def _unhidden(self, tents: _Tents) -> _Tents:
+        tents.weight *= tents.depth <= thickness(self._camera) * self._nearest[tents.pixel]
+        return tents
+
+    def _tents(self) -> Iterable[_Tents]:
+        self._kept = self._kept if self._splatter.whole else []
+        return self._kept or map(self._unhidden, self._splatter.tents(self._camera))
 
     def draw(self, values: np.ndarray) -> np.ndarray:
-        stored = torch.from_numpy(values).to(self._device)
-        picture = stored.new_zeros(values.shape[1], len(self._scale))
-        for tents in self._groups:
-            for channel, column in zip(picture, stored[tents.index].T, strict=True):
-                channel.index_add_(
-                    0, tents.pixel.flatten(), (tents.weight * column[:, None]).flatten()
-                )
-        return (picture.T * self._scale).contiguous().view(*self._shape, -1).cpu().numpy()
+        return self._splatter.in_pieces(lambda: self._draw(values))
 
     def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scaled = torch.from_numpy(picture).to(self._device).flatten(0, 1) * self._scale
-        index = [torch.empty(0, dtype=torch.long, device=self._device)]
-        sums = [scaled[:0]]
-        for tents in self._groups:
+        return self._splatter.in_pieces(lambda: self._gather(picture))
+
+    def _draw(self, values: np.ndarray) -> np.ndarray:
+        stored = torch.from_numpy(values).to(self._splatter.device)
+        picture = stored.new_zeros(values.shape[1], len(self._scale))
+        for tents in self._tents():
+            pixels = tents.pixel.flatten()
+            for channel, column in zip(picture, stored[tents.index].T, strict=True):
+                channel.index_add_(0, pixels, (tents.weight * column[:, None]).flatten())
+        return (picture.T * self._scale).contiguous().view(*self._shape, -1).cpu().numpy()
+
+    def _gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scaled = torch.from_numpy(picture).to(self._splatter.device).flatten(0, 1) * self._scale
+        index, sums = [scaled.new_empty(0, dtype=torch.long)], [scaled[:0]]
+        for tents in self._tents():
             index.append(tents.index)
             sums.append((tents.weight[..., None] * scaled[tents.pixel]).sum(1))
         return torch.cat(index).int().cpu().numpy(), torch.cat(sums).cpu().numpy()

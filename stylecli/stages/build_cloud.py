@@ -5,6 +5,7 @@ from pathlib import Path
 
 from stylecli import progress
 from stylecli.options import DEFAULT_WORKSPACE, CloudOptions, Compute
+from stylecli.stages.fallback import on_any_device
 from stylecli.workspace import Record, Workspace, write_arrays
 
 
@@ -25,10 +26,13 @@ def build_cloud(
             from stylecli.stages.networks import Networks
             from stylecli.stages.stored import read_cloud
 
-            networks = Networks(compute)  # first: with no encoder, nothing is changed
-            if force or not current:
-                _build(space, options)
-            networks.features(space, read_cloud(space))
+            def make(compute: Compute) -> None:
+                networks = Networks(compute)  # first: with no encoder, nothing is changed
+                if force or not current:
+                    _build(space, options)
+                networks.features(space, read_cloud(space))
+
+            on_any_device(make, compute)
         points = space.manifest["cloud"]["points"]
     return {"path": str(space.cloud_file), "skipped": skipped, "points": points}
 

@@ -9,7 +9,7 @@ from stylecli.cloud.points import Cloud
 from stylecli.errors import StyleError
 from stylecli.geometry import moves
 from stylecli.geometry.camera import Camera
-from stylecli.geometry.paths import SPEED, CameraPath, pose_of, tour, usual_camera
+from stylecli.geometry.paths import SPEED, CameraPath, pose_of, there_and_back, tour, usual_camera
 from stylecli.options import FPS, RenderOptions
 from stylecli.render.fast import FastSplatter
 from stylecli.render.framing import framed, holes, out_of_walls, surveyed
@@ -95,7 +95,7 @@ def _chosen(
 def _retimed(path: Recording, count: int, size: tuple[int, int], loop: bool) -> list[Camera]:
     """A recorded path keeps its own changes of speed."""
     poses = np.array([pose_of(camera) for camera in path.cameras])
-    shares = 1 - np.abs(1 - 2 * np.arange(count) / count) if loop else np.linspace(0, 1, count)
+    shares = there_and_back(count) if loop else np.linspace(0, 1, count)
     at = shares * (len(poses) - 1)
     between = np.column_stack([np.interp(at, range(len(poses)), column) for column in poses.T])
     return CameraPath(poses).seeing(between, size)

@@ -8,6 +8,7 @@ from stylecli import __version__, progress
 from stylecli.errors import UsageError
 from stylecli.files import digest, whole_file
 from stylecli.options import DEFAULT_WORKSPACE, Compute
+from stylecli.stages.fallback import on_any_device
 from stylecli.stages.looks import compute_for, current_look, weights_digest
 from stylecli.workspace import Record, Workspace
 
@@ -32,16 +33,20 @@ def evaluate(
             kept = json.loads(file.read_bytes())
         if skipped := not force and kept.get("key") == key:
             progress.log.info(f"The look {look} is already evaluated.")
-        if report or not skipped:
+        result = {"path": str(report or file), "skipped": skipped, "look": look}
+
+        def judge(compute: Compute) -> None:
             from stylecli.outputs.report import write_report
             from stylecli.stages.judging import Judging
 
             judging = Judging(space, look, compute)
-        if not skipped:
-            kept = {"key": key, "results": judging.measure()}
-            with whole_file(file) as partial:
-                partial.write_text(json.dumps(kept, indent=1), encoding="utf-8")
-        result = {"path": str(report or file), "skipped": skipped, "look": look, **kept["results"]}
-        if report:
-            write_report(result, judging.galleries(), Path(report))
-    return result
+            if not skipped:
+                kept.update(key=key, results=judging.measure())
+                with whole_file(file) as partial:
+                    partial.write_text(json.dumps(kept, indent=1), encoding="utf-8")
+            if report:
+                write_report(result | kept["results"], judging.galleries(), Path(report))
+
+        if report or not skipped:
+            on_any_device(judge, compute)
+    return result | kept["results"]

@@ -68,7 +68,7 @@ class Judging:
             return to_bytes(from_batch(draw(camera)))
 
         space, (now, before, _) = self._space, self._sets[len(self._sets) // 2]
-        looks = [k for k in reversed(space.manifest["looks"]) if space.look_status(k) == "current"]
+        looks = space.current_looks()[::-1]
         warp = Warp(now, self._splatter.map(now).depth, before, self._splatter.map(before).depth)
         frames, errors = [], []
         for name, draw in self._drawings.items():

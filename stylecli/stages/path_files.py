@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from stylecli import limits
-from stylecli.capture.posed import from_axes
-from stylecli.errors import StyleError
+from stylecli.capture.posed import OPENGL_AXES, from_axes
+from stylecli.errors import parsing
 from stylecli.files import whole_file
 from stylecli.geometry.camera import Camera, looking
 from stylecli.geometry.moves import through
@@ -18,8 +18,6 @@ from stylecli.geometry.paths import CameraPath, usual_camera
 from stylecli.stages.render_path import path_inputs
 from stylecli.stages.stored import find_view, read_views, used_cameras, world_from_input
 from stylecli.workspace import Workspace
-
-_OPENGL = np.array([1, -1, -1])  # its camera's axes, from ours
 
 
 @dataclass(frozen=True)
@@ -31,25 +29,20 @@ class Recording:
 
 
 def read_path(space: Workspace, file: Path) -> Recording | CameraPath:
-    try:
+    remedy = "Give nerfstudio's camera_path.json, or UTF-8 text with a photo's name on each line."
+    with parsing(f"The path in {file}", remedy):
         if file.suffix.lower() != ".json":
             lines = (line.strip() for line in file.read_text(encoding="utf-8-sig").splitlines())
             return _keyframes(space, [line for line in lines if line and line[0] != "#"])
         data = json.loads(file.read_bytes())
         return _keyframes(space, data) if isinstance(data, list) else _recording(space, data, file)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise StyleError(
-            f"The path in {file} cannot be read: {cause}.",
-            "Give nerfstudio's camera_path.json, or UTF-8 text with a photo's name on each line.",
-        ) from error
 
 
 def write_camera_path(space: Workspace, cameras: list[Camera], fps: int, file: Path) -> None:
     input_from_world = np.linalg.inv(_square(world_from_input(space)))[:3]
     (width, height), entries = cameras[0].size, []
     for camera in (camera.in_world(input_from_world) for camera in cameras):
-        matrix = _square(np.column_stack([camera.rotation.T * _OPENGL, camera.position]))
+        matrix = _square(np.column_stack([camera.rotation.T * OPENGL_AXES, camera.position]))
         entries.append(
             {
                 "camera_to_world": matrix.ravel().tolist(),
@@ -94,7 +87,7 @@ def _recording(space: Workspace, data: dict[str, Any], file: Path) -> Recording:
     cameras = []
     for entry in entries:
         matrix, focal_px = _square(entry["camera_to_world"]), _focal_px(size[1], entry["fov"])
-        pose = from_axes(matrix[:3, :3] * _OPENGL, matrix[:3, 3])
+        pose = from_axes(matrix[:3, :3] * OPENGL_AXES, matrix[:3, 3])
         camera = Camera.centred(size, focal_px, np.eye(3), np.zeros(3))
         cameras.append(replace(camera, cam_from_world=pose).in_world(moved[:3]))
     return Recording(cameras, int(np.clip(round(len(entries) / data["seconds"]), 1, 240)))
@@ -116,14 +109,16 @@ def _input_from_training(space: Workspace, parser: dict[str, Any]) -> np.ndarray
 def _keyframes(space: Workspace, entries: list[Any]) -> CameraPath:
     if not 0 < len(entries) <= limits.MAX_PHOTOS:
         raise ValueError(f"it has {len(entries)} keyframes, not 1 to {limits.MAX_PHOTOS}")
-    usual, names = usual_camera(used_cameras(space)), {view.name for view in read_views(space)}
+    usual, views = usual_camera(used_cameras(space)), {v.name: v for v in read_views(space)}
 
     def camera(entry: Any) -> Camera:
         words = entry.replace(",", " ").split() if isinstance(entry, str) else entry
         if isinstance(entry, str) and (
-            Path(entry).stem in names or entry in names or len(words) < 6
+            Path(entry).stem in views or entry in views or len(words) < 6
         ):
-            photo = find_view(space, entry).camera
+            photo = (
+                views.get(entry) or views.get(Path(entry).stem) or find_view(space, entry)
+            ).camera
             return Camera.centred(usual.size, usual.mean_focal_px, photo.rotation, photo.position)
         numbers = np.array(words, float)
         if (

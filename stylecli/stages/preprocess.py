@@ -1,14 +1,16 @@
 """`preprocess`: photos or a video to posed, undistorted photos with dense depth."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 
-from stylecli import progress
-from stylecli.capture.discover import Capture, check_count, discover
+from stylecli import __version__, progress
+from stylecli.capture.discover import Capture, discover
 from stylecli.errors import StyleError
-from stylecli.files import digest, file_digest, scratch_folder
+from stylecli.files import digest, file_digest, whole_file
 from stylecli.options import DEFAULT_WORKSPACE, PreprocessOptions
-from stylecli.workspace import PREPROCESSED, Record, Workspace, write_arrays
+from stylecli.team import Team
+from stylecli.workspace import PREPROCESSED, Record, Workspace
 
 
 def preprocess(
@@ -17,31 +19,46 @@ def preprocess(
     options: PreprocessOptions = PreprocessOptions(),
     force: bool = False,
 ) -> Record:
+    team = Team.launched()
+    team.wait()  # so that none still needs the lock for an earlier stage
+    if not team.leads:
+        return _help(Path(workspace), team)
     capture = discover(Path(source))
     space = Workspace(Path(workspace), may_be_new=True)
     _refuse_own_files(capture, space)
     wanted = {"input": capture.fingerprint(), "options": asdict(options)}
+    where = {"source": str(Path(source).resolve())}
     with space.locked():
-        record = space.manifest.get("preprocess", {})
+        record, made = space.manifest.get("preprocess", {}), space.unfinished_folder
         skipped = not force and wanted.items() <= record.items() and _is_whole(space, record)
         if skipped:
             progress.log.info("The photos are already preprocessed.")
-            record["source"] = str(Path(source).resolve())
-            space.save()
+            record |= where
         else:
             if not force:
                 _refuse_another_place(space, Path(source), wanted["input"])
             space.save()  # marks the folder as ours before anything else is put in it
-            with scratch_folder(space.root) as made:
-                summary = _make(capture, options, made, space.root / "logs")
-                result = digest(wanted, file_digest(made / "views.json"))
-                record = wanted | {"source": str(Path(source).resolve()), "result": result}
-                space.replace_preprocessed(made, record := record | {"summary": summary})
-    return {"path": str(space.root), "skipped": skipped, **record["summary"]}
+            record = _make(space, capture, options, wanted, team) | where
+            space.replace_preprocessed(made, record)
+        space.save()
+        space.clear_unfinished()
+    return team.told({"path": str(space.root), "skipped": skipped, **record["summary"]})
+
+
+def _help(root: Path, team: Team) -> Record:
+    """A follower hears of the folder to measure depth in, if there is one, and then the result."""
+    if isinstance(told := team.told(), str):
+        from stylecli.stages.reconstruction import measure_depth
+
+        measure_depth(root / told, team)
+        return team.told()
+    return told
 
 
 def _refuse_own_files(capture: Capture, space: Workspace) -> None:
-    replaced = {(space.root / name).resolve() for name in PREPROCESSED}
+    replaced = {
+        (space.root / name).resolve() for name in (*PREPROCESSED, space.unfinished_folder.name)
+    }
     if any(replaced.intersection(path.resolve().parents) for path in capture.media):
         raise StyleError(
             f"The input lies inside {space.root}, where the results would replace it.",
@@ -54,7 +71,7 @@ def _refuse_another_place(space: Workspace, source: Path, fingerprint: object) -
     record = space.manifest.get("preprocess")
     if not record or fingerprint == record["input"] or str(source.resolve()) == record["source"]:
         return
-    if looks := [name for name in space.manifest["looks"] if space.look_status(name) == "current"]:
+    if looks := space.current_looks():
         raise StyleError(
             f"{space.root} holds looks of other photos ({record['source']}): {', '.join(looks)}.",
             "Give -w a new folder. To replace that scene instead, run `preprocess` with --force.",
@@ -69,55 +86,29 @@ def _is_whole(space: Workspace, record: Record) -> bool:
     return all(file.exists() for file in files)
 
 
-def _make(capture: Capture, options: PreprocessOptions, made: Path, logs: Path) -> Record:
+def _make(
+    space: Workspace, capture: Capture, options: PreprocessOptions, wanted: Record, team: Team
+) -> Record:
+    """Goes on from what an interrupted run with the same input and options has left."""
     # Imported here, so that a run with nothing to do answers at once.
-    from stylecli.capture import pinhole, sfm
-    from stylecli.capture.photos import unique_names, working_copies
-    from stylecli.capture.posed import given_cameras
-    from stylecli.capture.video import extract_frames
-    from stylecli.depth.exposure import exposure_gains, gain_between
-    from stylecli.depth.stereo import Stereo
-    from stylecli.pictures import read_picture
-    from stylecli.stages.stored import View, write_views
+    from stylecli.stages.reconstruction import measure_depth, place_cameras
 
-    scratch, images = made / "scratch", made / "images"
-    for folder in (scratch, images):
-        folder.mkdir()
-    pictures, origin = capture.media, capture.root
-    if capture.kind == "video":
-        pictures, origin = extract_frames(pictures[0], options.max_size, scratch), pictures[0]
-    with sfm.colmap_log(logs):
-        photos, left_out = working_copies(
-            pictures, given_cameras(capture), options.max_size, scratch
-        )
-        check_count(len(photos), origin, capture.kind)
-        posed = pinhole.undistort_all(sfm.reconstruct(photos, scratch), photos, images)
-        pinhole.write_colmap_model(posed, made / "sparse" / "0")
-    if unplaced := [photo.name for photo in photos if photo.name not in posed.names]:
-        progress.log.warning(f"Left out, as they do not fit the others: {', '.join(unplaced)}.")
-
-    held_out = [name for i, name in enumerate(unique_names(pictures)) if options.holds_out(i)]
-    used = [i for i, name in enumerate(posed.names) if name not in held_out]
-    if len(used) < 2:
-        raise StyleError("--holdout leaves fewer than two photos.", "Give it a larger number.")
-    scene, names = posed.scene.only(used), [posed.names[i] for i in used]
-    gains = exposure_gains(scene)
-    given = [posed.given_depths[i] for i in used]
-    stereo = Stereo(scene, gains, lambda i: read_picture(images / f"{names[i]}.png"), given)
-    for name, found in zip(names, stereo.depth_maps(), strict=True):
-        write_arrays(made / "depth" / f"{name}.npz", **vars(found))
-
-    known = dict(zip(used, gains, strict=True))
-    views = [
-        View(name, sighting.camera, gain_between(known, i), held_out=i not in known)
-        for i, (name, sighting) in enumerate(zip(posed.names, posed.scene.sightings, strict=True))
-    ]
-    write_views(made / "views.json", views, posed.world_from_input)
-    return {
-        "kind": capture.kind,
-        "images_found": len(pictures),
-        "images_registered": len(views),
-        "placed": posed.names,
-        "held_out": [view.name for view in views if view.held_out],
-        "left_out": left_out | dict.fromkeys(unplaced, "it does not fit the others"),
-    }
+    made = space.unfinished_folder
+    posed, measured = made / f"{digest(wanted, __version__)}.json", made / "measured"
+    if posed.exists():
+        progress.log.info("Resuming with the cameras already placed.")
+    else:
+        space.clear_unfinished()
+        try:
+            summary = place_cameras(capture, options, made, space.root / "logs")
+        except BaseException:
+            space.clear_unfinished()
+            raise
+        record = {"result": digest(wanted, file_digest(made / "views.json")), "summary": summary}
+        with whole_file(posed) as partial:
+            partial.write_text(json.dumps(wanted | record), encoding="utf-8")
+    if not measured.exists():
+        team.told(made.name)
+        measure_depth(made, team)
+        measured.touch()
+    return json.loads(posed.read_bytes())

@@ -7,6 +7,7 @@ from stylecli import limits, progress
 from stylecli.errors import UsageError
 from stylecli.options import DEFAULT_WORKSPACE, Compute
 from stylecli.stages.build_cloud import ensure_cloud
+from stylecli.stages.fallback import on_any_device
 from stylecli.stages.looks import read_painting, weights_digest
 from stylecli.style.library import FOLDER, Styles, find_many
 from stylecli.workspace import Record, Workspace
@@ -29,7 +30,7 @@ def preview(
     weights_digest(compute)
     with Workspace(Path(workspace)).locked() as space:
         space.preprocessed()
-        _draw(space, files, sheet, view, compute)
+        on_any_device(lambda on: _draw(space, files, sheet, view, on), compute)
     return {"path": str(sheet), "styles": [str(file) for file in files]}
 
 

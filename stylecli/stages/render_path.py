@@ -1,16 +1,14 @@
 """`render-path`: a look along a camera path, as a video or as pictures."""
 
-import os
-import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
-from stylecli import limits, progress
+from stylecli import progress
 from stylecli.errors import UsageError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
 from stylecli.stages.build_cloud import ensure_cloud
+from stylecli.stages.fallback import on_any_device
 from stylecli.stages.looks import (
     compute_for,
     current_look,
@@ -18,54 +16,9 @@ from stylecli.stages.looks import (
     refuse_decoding,
     weights_digest,
 )
+from stylecli.stages.output import Output
+from stylecli.team import Team
 from stylecli.workspace import Record, Workspace
-
-if TYPE_CHECKING:
-    from stylecli.stages.shots import Shots
-
-
-_VIDEOS = (".mp4", ".webm", ".gif")
-_GIF_PX = 512  # a GIF's long side, unless --size is given
-
-
-@dataclass(frozen=True)
-class Output:
-    kind: Literal["video", "folder", "pictures", "stream"]
-    path: Path
-
-    @property
-    def is_gif(self) -> bool:
-        return self.kind == "video" and self.path.suffix.lower() == ".gif"
-
-    @staticmethod
-    def parse(out: str | Path, options: RenderOptions) -> "Output":
-        path = Path(out)
-        if str(out) == "-":
-            output = Output("stream", path)
-        elif str(out).endswith(("/", os.sep)) or path.is_dir() or not path.suffix:
-            output = Output("folder", path)
-        elif path.suffix.lower() in _VIDEOS:
-            output = Output("video", path)
-        elif path.suffix.lower() == ".png":
-            output = Output("pictures", path)
-        else:
-            raise UsageError(
-                f"--out {out} has an unknown ending.", "Use .mp4, .webm, .gif, .png, FOLDER/ or -."
-            )
-        moving = output.kind in ("video", "stream")
-        if output.kind == "stream" and sys.stdout.isatty():
-            raise UsageError("--out - would write a video to the terminal.", "Pipe it elsewhere.")
-        if output.kind != "folder" and options.path == "holdout":
-            raise UsageError("--path holdout makes one picture a photo.", "Use --out FOLDER/.")
-        if moving and options.depth:
-            raise UsageError("A video cannot hold --depth's 16 bits.", "Use --out FOLDER/.")
-        if moving and not output.is_gif and any(side % 2 for side in options.size or ()):
-            raise UsageError(
-                "A video needs an even width and height.", "Round --size to even sides."
-            )
-        if output.is_gif and (options.fps or 0) > 50:
-            raise UsageError("Browsers slow a GIF of over 50 frames a second.", "Lower --fps.")
-        return output
 
 
 def render_path(
@@ -77,9 +30,12 @@ def render_path(
     save_path: str | Path | None = None,
 ) -> Record:
     """`save_path` gets the cameras, as nerfstudio's camera_path.json."""
-    output = Output.parse(out, options)
+    output, team = Output.parse(out, options), Team.launched()
     if save_path and Path(save_path).exists() and not force:
         raise UsageError(f"--save-path {save_path} exists.", "Name a new file, or add --force.")
+    team.wait()  # so that none still needs the lock for an earlier stage
+    if not team.leads:
+        return _help(Path(workspace), output, options, team)
     with Workspace(Path(workspace)).locked() as space:
         look = None if options.photo or options.depth else current_look(space, options.look)
         looks = [look]  # a second is faded to; None is the photo
@@ -99,65 +55,66 @@ def render_path(
             options.path_file and [file_digest(f) for f in path_inputs(options.path_file)],
             options.decode and weights_digest(compute),
         )
-        where = str(output.path.resolve())
-        earlier = space.manifest["renders"].get(where, {"files": {}})
-        ours = _unchanged(output, earlier["files"])
-        current = earlier.get("key") == key and ours == set(earlier["files"])
+        record = space.manifest["renders"].get(str(output.path.resolve()), {"files": {}})
+        ours = output.unchanged(record["files"]) | output.unchanged(record.get("former", {}))
+        current = record.get("key") == key and ours == record["files"]
         if skipped := current and not force and not save_path:
             progress.log.info(f"{output.path} is up to date.")
-            summary = earlier["summary"]
+            summary = record["summary"]
         else:
-            from stylecli.stages.path_files import write_camera_path
-            from stylecli.stages.shots import Shots
 
-            shots = Shots(space, looks, options, compute, _GIF_PX if output.is_gif else None)
-            plan = shots.plan
-            summary = {"look": look, "camera_path": plan.kind, "frames": len(plan.cameras)}
-            summary |= {"size": list(shots.size), "fps": plan.fps}
-            files = _write(shots, output, ours)
-            if save_path:
-                write_camera_path(space, plan.cameras, plan.fps, Path(save_path))
-            if files:
-                digests = {file.name: file_digest(file) for file in files}
-                space.manifest["renders"][where] = {
-                    "key": key,
-                    "files": digests,
-                    "summary": summary,
-                }
-                space.save()
-    return {"path": str(output.path), "skipped": skipped, **summary}
+            def render(compute: Compute) -> Record:
+                return _render(space, output, looks, options, compute, key, ours, save_path, team)
+
+            repeatable = output.kind != "stream" and team.count == 1
+            summary = on_any_device(render, compute) if repeatable else render(compute)
+    return team.told({"path": str(output.path), "skipped": skipped, **summary})
+
+
+def _help(root: Path, output: Output, options: RenderOptions, team: Team) -> Record:
+    """A follower hears what to render, if anything, and then the result."""
+    if isinstance(told := team.told(), tuple):
+        from stylecli.stages.shots import Shots
+
+        shots = Shots(Workspace(root), told[0], options, told[1], output.usual_px)
+        team.send(shots.frames(team.share(len(shots.plan.cameras))))
+        return team.told()
+    return told
+
+
+def _render(
+    space: Workspace,
+    output: Output,
+    looks: list[str | None],
+    options: RenderOptions,
+    compute: Compute,
+    key: str,
+    ours: dict[str, str],
+    save_path: str | Path | None,
+    team: Team,
+) -> Record:
+    from stylecli.stages.path_files import write_camera_path
+    from stylecli.stages.shots import Shots
+
+    def note(files: list[Path], **more: object) -> None:
+        digests = {file.name: file_digest(file) for file in files}
+        space.manifest["renders"][str(output.path.resolve())] = {"files": digests, **more}
+        space.save()
+
+    team.told((looks, compute))
+    shots = Shots(space, looks, options, compute, output.usual_px)
+    plan, count = shots.plan, len(shots.plan.cameras)
+    summary: Record = {"look": looks[0], "camera_path": plan.kind, "frames": count}
+    summary |= {"size": list(shots.size), "fps": plan.fps}
+    frames = team.merged(shots.frames(team.share(count)), count)
+    files = output.write(shots, frames, set(ours), lambda new: note(new, former=ours))
+    if save_path:
+        write_camera_path(space, plan.cameras, plan.fps, Path(save_path))
+    if files:
+        note(files, key=key, summary=summary)
+    return summary
 
 
 def path_inputs(file: Path) -> list[Path]:
     """A path's file, and any beside it that relates nerfstudio's frame to the data's."""
     return [file, *file.parent.glob("dataparser_transforms.json")]
-
-
-def _unchanged(output: Output, files: dict[str, str]) -> set[str]:
-    """Which files of an earlier render are still as it wrote them."""
-    folder = output.path if output.kind == "folder" else output.path.parent
-    return {
-        n for n, was in files.items() if (folder / n).is_file() and file_digest(folder / n) == was
-    }
-
-
-def _write(shots: "Shots", output: Output, ours: set[str]) -> list[Path]:
-    from stylecli.outputs.frames import write_frames
-    from stylecli.outputs.video import stream_video, write_video
-
-    plan, path = shots.plan, output.path
-    if output.kind == "folder":
-        return write_frames(shots.frames(), [f"{n}.png" for n in plan.names], path, ours)
-    if output.kind == "pictures":
-        names = [f"{path.stem}_{number:05}{path.suffix}" for number in range(len(plan.cameras))]
-        return write_frames(shots.frames(), names if names[1:] else [path.name], path.parent, ours)
-    if output.kind == "stream":
-        stream_video(shots.frames(), shots.size, plan.fps)
-        return []
-    if output.is_gif and len(plan.cameras) * shots.size[0] * shots.size[1] > limits.MAX_GIF_PIXELS:
-        raise UsageError(
-            f"A GIF holds at most {limits.MAX_GIF_PIXELS:,} pixels in all its frames.",
-            "Use a smaller --size or fewer --seconds, or write an MP4.",
-        )
-    write_video(shots.frames(), shots.size, plan.fps, path)
-    return [path]

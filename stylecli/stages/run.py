@@ -14,8 +14,9 @@ from stylecli.options import (
 )
 from stylecli.stages.build_cloud import build_cloud
 from stylecli.stages.looks import check_name, read_painting, refuse_decoding, weights_digest
+from stylecli.stages.output import Output
 from stylecli.stages.preprocess import preprocess
-from stylecli.stages.render_path import Output, render_path
+from stylecli.stages.render_path import render_path
 from stylecli.stages.stylize import stylize
 from stylecli.stages.train_field import train_field
 from stylecli.style.library import Styles, find_styles

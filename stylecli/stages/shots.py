@@ -1,12 +1,14 @@
 """The frames that a shot's cameras see."""
 
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
 from stylecli import progress
 from stylecli.cloud.points import Cloud
 from stylecli.depth.exposure import exposed
+from stylecli.geometry.paths import there_and_back
 from stylecli.options import Compute, RenderOptions
 from stylecli.parallel import threaded
 from stylecli.pictures import to_bytes
@@ -20,6 +22,7 @@ from stylecli.workspace import Workspace
 
 DEPTH_LEVELS = 3000  # of a 16-bit depth frame, in a scene's unit
 _FADE = (0.2, 0.8)  # of the path: where a fade or a wipe starts and ends
+_Draw = Callable[[int, Callable[[], Projection]], np.ndarray]  # a view is mapped only if asked for
 
 
 class Shots:
@@ -41,52 +44,55 @@ class Shots:
         count = len(self.plan.cameras)
         times = np.linspace(0, 1, count) if count > 1 else np.array([0.5])
         if options.loop:
-            times = 1 - np.abs(1 - 2 * np.arange(count) / count)
+            times = there_and_back(count)
         shares = np.interp(times, _FADE, (0, 1))
         self._changed = (shares**2 * (3 - 2 * shares)).tolist()
 
-    def frames(self) -> Iterator[np.ndarray]:
-        """(H, W, 3) uint8, one a camera. Depth is (H, W) uint16."""
+    def frames(self, numbers: range | None = None) -> Iterator[np.ndarray]:
+        """(H, W, 3) uint8, for all cameras or for those. Depth is (H, W) uint16."""
         cloud, options, cameras = self._cloud, self._options, self.plan.cameras
-        renderer = options.renderer or "tents"
+        renderer, numbers = (
+            options.renderer or "tents",
+            range(len(cameras)) if numbers is None else numbers,
+        )
         splatter = make_projector(cloud.xyz, cloud.spacing, self._device(), renderer)
         if options.depth:
-            return threaded(lambda c: _depth_frame(splatter.map(c)), cameras, "Rendering")
+            return threaded(lambda k: _depth_frame(splatter.map(cameras[k])), numbers, "Rendering")
         photo = packed(cloud.rgb) if options.compare else None
         draw = self._decoding(cloud) if options.decode else self._drawing(cloud)
 
         def frame(number: int) -> np.ndarray:
-            view = splatter.map(cameras[number])
+            view = cache(partial(splatter.map, cameras[number]))
             drawn = draw(number, view)
             if photo is None:
                 return drawn
-            plain = frame_bytes(whole_picture(view, photo))
+            plain = frame_bytes(whole_picture(view(), photo))
             if options.compare == "side":
                 return np.hstack([plain, drawn])
             edge = round(self._changed[number] * drawn.shape[1])
             return np.hstack([drawn[:, :edge], plain[:, edge:]])
 
         if options.decode:  # torch has threads of its own
-            return map(frame, progress.track(range(len(cameras)), "Decoding"))
-        return threaded(frame, range(len(cameras)), "Rendering")
+            return map(frame, progress.track(numbers, "Decoding"))
+        return threaded(frame, numbers, "Rendering")
 
-    def _drawing(self, cloud: Cloud) -> Callable[[int, Projection], np.ndarray]:
+    def _drawing(self, cloud: Cloud) -> _Draw:
         colours = [
             packed(read_look(self._space, k)["rgb"] if k else cloud.rgb) for k in self._looks
         ]
         gains = [] if self._looks[0] else self.plan.gains
 
-        def draw(number: int, view: Projection) -> np.ndarray:
+        def draw(number: int, view: Callable[[], Projection]) -> np.ndarray:
             share = self._changed[number] * (len(colours) - 1)
-            picture = whole_picture(view, colours[int(share)])
+            picture = whole_picture(view(), colours[int(share)])
             if share % 1:
-                picture += share * (whole_picture(view, colours[1]) - picture)
+                picture += share * (whole_picture(view(), colours[1]) - picture)
             drawn = frame_bytes(picture)
             return to_bytes(exposed(drawn, 1 / gains[number])) if gains else drawn
 
         return draw
 
-    def _decoding(self, cloud: Cloud) -> Callable[[int, Projection], np.ndarray]:
+    def _decoding(self, cloud: Cloud) -> _Draw:
         from stylecli.stages.networks import Networks
 
         space, name = self._space, str(self._looks[0])

@@ -1,6 +1,7 @@
 """Reading and writing what the stages keep in a workspace. docs/workspace.md has the formats."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from stylecli.depth.maps import DepthMap
 from stylecli.errors import StyleError
 from stylecli.geometry.camera import Camera
 from stylecli.pictures import read_picture
-from stylecli.workspace import Workspace
+from stylecli.workspace import Record, Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +34,27 @@ def write_views(path: Path, views: list[View], world_from_input: np.ndarray) -> 
     path.write_text(json.dumps(data), encoding="utf-8")
 
 
+def parse_views(described: Record) -> list[View]:
+    return [
+        View(v["name"], Camera.from_json(v), np.array(v["gain"]), v["held_out"])
+        for v in described["views"]
+    ]
+
+
+def _from_views_file[T](workspace: Workspace, take: Callable[[Record], T]) -> T:
+    try:
+        return take(json.loads(workspace.views_file.read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise workspace.damaged(workspace.views_file, *_preprocess_words(workspace)) from error
+
+
 def world_from_input(workspace: Workspace) -> np.ndarray:
     """The (3, 4) similarity from the frame of the given or reconstructed poses."""
-    return np.array(json.loads(workspace.views_file.read_bytes())["world_from_input"])
+    return _from_views_file(workspace, lambda described: np.array(described["world_from_input"]))
 
 
 def read_views(workspace: Workspace) -> list[View]:
-    remake = _preprocess_words(workspace)
-    try:
-        return [
-            View(v["name"], Camera.from_json(v), np.array(v["gain"]), v["held_out"])
-            for v in json.loads(workspace.views_file.read_bytes())["views"]
-        ]
-    except (OSError, ValueError, KeyError) as error:
-        raise workspace.damaged(workspace.views_file, *remake) from error
+    return _from_views_file(workspace, parse_views)
 
 
 def find_view(workspace: Workspace, name: str) -> View:

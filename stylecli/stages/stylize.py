@@ -7,6 +7,7 @@ from stylecli import progress
 from stylecli.errors import StyleError, UsageError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, NAMED_REGIONS, Compute, StylizeOptions
+from stylecli.stages.fallback import on_any_device
 from stylecli.stages.looks import (
     check_name,
     current_look,
@@ -56,7 +57,9 @@ def stylize(
 
             from stylecli.stages.painting import make_look, write_comparison
 
-            arrays = make_look(space, read, options, compute, strokes, reuse=not force)
+            arrays = on_any_device(
+                lambda on: make_look(space, read, options, on, strokes, reuse=not force), compute
+            )
         cloud = space.manifest["cloud"]["result"]
         with space.replacing(looks.get(name) if arrays else None):
             if arrays:

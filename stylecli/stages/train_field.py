@@ -8,6 +8,7 @@ from stylecli.errors import StyleError
 from stylecli.files import digest, file_digest
 from stylecli.options import DEFAULT_WORKSPACE, Compute, FieldOptions, option_words
 from stylecli.stages.build_cloud import ensure_cloud
+from stylecli.stages.fallback import on_any_device
 from stylecli.stages.looks import read_painting, resolved, weights_digest
 from stylecli.style.library import Styles, find_many
 from stylecli.workspace import Record, Workspace
@@ -42,7 +43,7 @@ def train_field(
                 "options": chosen | {"vae": options.vae and str(options.vae.resolve())},
                 "weights_file": compute.weights and str(compute.weights.resolve()),
             }
-            learn_field(space, paintings, options, compute, record)
+            on_any_device(lambda on: learn_field(space, paintings, options, on, record), compute)
     return {
         "path": str(space.field_file),
         "skipped": skipped,

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from stylecli.errors import StyleError
@@ -25,7 +25,7 @@ def save_weights(network: nn.Module, description: dict[str, Any], path: Path) ->
     tensors = {name: value.half().contiguous() for name, value in network.state_dict().items()}
     header = json.dumps({"format": WEIGHTS_FORMAT} | description)
     with whole_file(path) as partial:
-        save_file(tensors, partial, {"stylecli": header})
+        partial.write_bytes(save(tensors, {"stylecli": header}))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -30,7 +30,7 @@ def save_checkpoint(
     description = {"format": CHECKPOINT_FORMAT, "step": step, "recipe": recipe}
     with whole_file(path) as partial:
         contiguous = {name: value.contiguous() for name, value in tensors.items()}
-        save_file(contiguous, partial, {"stylecli": json.dumps(description)})
+        partial.write_bytes(save(contiguous, {"stylecli": json.dumps(description)}))
 
 
 def load_checkpoint(

@@ -1,25 +1,19 @@
-"""This process's place among those that `torchrun` started. Without it, it is alone."""
+"""A team that trains one model, each process on its own device."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from stylecli.team import Team
+
 
 @dataclass(frozen=True)
-class Ranks:
-    device: torch.device
-    rank: int = 0
-    count: int = 1
-
-    @property
-    def leads(self) -> bool:
-        """The leader alone writes files."""
-        return self.rank == 0
+class Ranks(Team):
+    device: torch.device = field(kw_only=True)
 
     def shared(self, module: nn.Module) -> nn.Module:
         """Its gradients are averaged over the processes."""
@@ -34,14 +28,11 @@ class Ranks:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[Ranks]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Ranks(device)
+    if (team := Team.launched()).count == 1:
+        yield Ranks(device=device)
         return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Ranks(device, distributed.get_rank(), distributed.get_world_size())
+        yield Ranks(team.rank, team.count, device=device)
     finally:
         distributed.destroy_process_group()

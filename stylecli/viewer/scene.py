@@ -24,7 +24,7 @@ PHOTO = "<photo>"  # no look can have this name
 class ViewedScene:
     def __init__(self, space: Workspace) -> None:
         self.space, cloud, cameras = space, read_cloud(space), used_cameras(space)
-        current = [name for name in space.manifest["looks"] if space.look_status(name) == "current"]
+        current = space.current_looks()
         self.looks = [*current[::-1], PHOTO]
         self.start = tour(cameras).reframed().shot(1, usual_camera(cameras).size)[0]
         self._splatter = FastSplatter(cloud.xyz, cloud.spacing)

@@ -1,0 +1,23 @@
+"""Going on when the GPU's memory runs out."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+
+from stylecli import progress
+from stylecli.options import Compute
+
+
+def on_any_device[T](work: Callable[[Compute], T], compute: Compute) -> T:
+    """The splatter first tries smaller pieces. If even the networks do not fit, the CPU is next.
+
+    Brushwork and fields go on from their last checkpoint.
+    """
+    try:
+        return work(compute)
+    except RuntimeError as error:
+        torch = sys.modules.get("torch")
+        if not (torch and isinstance(error, torch.OutOfMemoryError)) or compute.device == "cpu":
+            raise
+    progress.log.warning("The GPU ran out of memory; going on with the CPU.")
+    return work(replace(compute, device="cpu"))
