@@ -1,13 +1,21 @@
 """Where tensors live, and at what precision convolutions run there."""
 
 import os
+import threading
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from stylecli import progress
 from stylecli.errors import StyleError
+from stylecli.parallel import in_order
 from stylecli.team import Team
+
+_MOST_VIEWS = 4  # at once: each takes about 300 MB
 
 
 def resolve_device(name: str) -> torch.device:
@@ -31,6 +39,32 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@cache
+def lone_workers(count: int) -> ThreadPoolExecutor:
+    """Threads in each of which torch uses no others."""
+    pool, all_started = ThreadPoolExecutor(count), threading.Barrier(count)
+
+    def start(_: int) -> None:
+        torch.get_num_threads()  # the first call in a thread would undo the next
+        torch.set_num_threads(1)
+        all_started.wait()
+
+    list(pool.map(start, range(count)))
+    torch.set_num_threads(count)  # for threads that others start later
+    return pool
+
+
+def side_by_side[T, R](work: Callable[[T], R], items: Collection[T], title: str) -> Iterator[R]:
+    """`map` for views that take both splats and a network.
+
+    On a few cores, a view a core keeps all busy. On more, torch's own threads do better.
+    """
+    count = torch.get_num_threads()
+    if 1 < count <= _MOST_VIEWS:
+        return in_order(lone_workers(count), count, work, items, title)
+    return map(work, progress.track(items, title))
 
 
 def to_batch(picture: np.ndarray, device: torch.device) -> Tensor:

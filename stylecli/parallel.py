@@ -20,8 +20,18 @@ def core_count() -> int:
 def threaded[T, R](work: Callable[[T], R], items: Collection[T], title: str | None) -> Iterator[R]:
     """`map` over all cores, in order, with progress, and only a few results held at once."""
     workers = min(core_count(), MAX_WORKERS)
+    with ThreadPoolExecutor(workers) as pool:
+        yield from in_order(pool, workers, work, items, title)
+
+
+def in_order[T, R](
+    pool: ThreadPoolExecutor,
+    workers: int,
+    work: Callable[[T], R],
+    items: Collection[T],
+    title: str | None,
+) -> Iterator[R]:
     pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(workers)
     try:
         with progress.step(title, len(items)) as advance:
             for number, item in enumerate(items, 1):
@@ -30,4 +40,5 @@ def threaded[T, R](work: Callable[[T], R], items: Collection[T], title: str | No
                     yield pending.popleft().result()
                     advance()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()

@@ -162,11 +162,17 @@ class Workspace:
         return [name for name in self.manifest["looks"] if self.look_status(name) == "current"]
 
     @contextmanager
-    def replacing(self, record: Record | None) -> Iterator[None]:
-        """The block writes a file and its record. A kill in it leaves the old `record` stale."""
-        if record:
-            record["input"] = None
-            self.save()
+    def replacing(
+        self, record: Record | None, file: Path, arrays: dict[str, Any]
+    ) -> Iterator[None]:
+        """Writes a file, and the block its new record. A kill between leaves the old one stale."""
+        import numpy as np
+
+        with whole_file(file) as partial:
+            np.savez(partial, **arrays)
+            if record:
+                record["input"] = None
+                self.save()
         yield
         self.save()
 

@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -65,9 +65,11 @@ def test_bad_photos_among_good_ones_are_named_and_left_out(photos, tmp_path, cap
     unrelated(0).save(folder / "elsewhere.jpg")
     (folder / "cut.jpg").write_bytes((photos / "village_01.jpg").read_bytes()[:9000])
     shutil.copy(photos / "village_02.jpg", folder / "x copy.jpg")
+    Image.open(photos / "village_06.jpg").filter(ImageFilter.BoxBlur(4)).save(folder / "soft.jpg")
     result = stylecli.preprocess(folder)
+    assert result["left_out"]["soft"] == "it is blurred"
     assert result["placed"] == NAMES
-    assert set(result["left_out"]) == {"elsewhere", "cut", "x copy"}
+    assert set(result["left_out"]) == {"elsewhere", "cut", "x copy", "soft"}
     assert all(name in caplog.text for name in result["left_out"])
 
 

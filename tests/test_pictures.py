@@ -1,8 +1,15 @@
 """A picture as people save it reads like the clean one."""
 
+import io
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pillow_heif
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from stylecli import StyleError
@@ -70,17 +77,19 @@ def test_a_multi_picture_jpeg_gives_its_first_picture(clean, tmp_path):
     assert psnr(read_picture(tmp_path / "a.jpg"), np.array(clean)) > 35
 
 
-def test_a_wide_gamut_profile_keeps_the_colours(tmp_path):
+DISPLAY_P3 = (0.51512, 0.24120, -0.00105), (0.29198, 0.69225, 0.04189), (0.15710, 0.06657, 0.78407)
+ADOBE_RGB = (0.60974, 0.31111, 0.01947), (0.20528, 0.62567, 0.06087), (0.14919, 0.06322, 0.74457)
+
+
+@pytest.mark.parametrize(
+    ("primaries", "red"), [(DISPLAY_P3, (234, 51, 35)), (ADOBE_RGB, (220, 0, 0))]
+)
+def test_a_wide_gamut_profile_keeps_the_colours(primaries, red, tmp_path):
     profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    display_p3 = {
-        b"rXYZ": (0.51512, 0.24120, -0.00105),
-        b"gXYZ": (0.29198, 0.69225, 0.04189),
-        b"bXYZ": (0.15710, 0.06657, 0.78407),
-    }
-    for tag, primary in display_p3.items():
+    for tag, primary in zip((b"rXYZ", b"gXYZ", b"bXYZ"), primaries, strict=True):
         at = int.from_bytes(profile[profile.index(tag) + 4 :][:4]) + 8
         profile[at : at + 12] = np.round(np.array(primary) * 65536).astype(">i4").tobytes()
-    Image.new("RGB", (4, 4), (234, 51, 35)).save("red.png", icc_profile=bytes(profile))
+    Image.new("RGB", (4, 4), red).save("red.png", icc_profile=bytes(profile))
     np.testing.assert_allclose(read_picture(tmp_path / "red.png")[0, 0], (255, 0, 0), atol=4)
 
 
@@ -88,6 +97,16 @@ def test_a_file_that_is_no_picture_is_named(tmp_path):
     (tmp_path / "a.jpg").write_text("<html>")
     with pytest.raises(StyleError, match=r"a\.jpg cannot be read as a picture"):
         read_picture(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "BMP"])
+@given(share=st.floats(0, 1))
+def test_a_file_cut_anywhere_reads_whole_or_is_refused(kind, share):
+    pixels = np.random.default_rng(0).integers(256, size=(24, 32, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(saved := io.BytesIO(), kind)
+    with tempfile.TemporaryDirectory() as folder, suppress(StyleError):
+        (file := Path(folder) / "a").write_bytes(saved.getvalue()[: int(share * saved.tell())])
+        np.testing.assert_array_equal(read_picture(file), Image.open(saved))
 
 
 def test_photos_are_found_among_other_files_in_natural_order(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from stylecli.errors import StyleError
 from stylecli.geometry.camera import Camera
 from stylecli.render import make_projector
+from stylecli.render import plain as twin
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, fill_holes
 from stylecli.render.plain import PlainSplatter
@@ -115,3 +116,20 @@ def test_a_hole_beside_a_silhouette_fills_from_the_background():
     filled = fill_holes(picture, depth)
     np.testing.assert_allclose(filled[..., -1], 1, atol=1e-5)
     assert filled[:, 28:36, 0].mean() > 0.6
+
+
+def test_short_of_memory_the_twin_takes_smaller_pieces_and_draws_the_same(monkeypatch):
+    xyz, spacing = scattered(random := np.random.default_rng(0), 30_000)
+    values, tents = packed(random.random((len(xyz), 3))), twin._Tents
+    whole = PlainSplatter(xyz, spacing, "cpu").map(camera_at())
+
+    def cramped(index, *rest):
+        if len(index) > 1000:
+            raise torch.OutOfMemoryError
+        return tents(index, *rest)
+
+    monkeypatch.setattr(twin, "_Tents", cramped)
+    view = (splatter := PlainSplatter(xyz, spacing, "cpu")).map(camera_at())
+    assert not splatter.whole
+    np.testing.assert_allclose(picture := view.draw(values), whole.draw(values), atol=1e-4)
+    np.testing.assert_allclose(*(gathered(v, picture, len(xyz)) for v in (view, whole)), atol=1e-4)

@@ -1,7 +1,4 @@
 import json
-import socket
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from stylecli.style.library import find_style
 from stylecli.style.weights import load_model
 from stylecli.training.data import TrainingData
 from stylecli.training.muon import Muon
+from tests.faults import torchrun
 from tests.village import DRAFT, cli
 
 SHORT = stylecli.TrainOptions(steps=4, batch=1, crop=32, save_every=2)
@@ -121,16 +119,8 @@ def test_the_papers_preset_learns_in_two_phases_and_keeps_to_its_encoder(
 
 
 def test_two_processes_under_torchrun_learn_from_both_batches(photos, paintings, tmp_path):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} -m stylecli train"
-    words = "--steps 2 --batch 1 --crop 32 --save-every 1 --device cpu --out two"
-    command = [sys.executable, "-m", "torch.distributed.run", *launch.split(), *words.split()]
-    job = subprocess.run(
-        [*command, "--photos", photos, "--paintings", paintings], capture_output=True
-    )
-    assert job.returncode == 0, job.stderr
+    words = "--steps 2 --batch 1 --crop 32 --save-every 1 --out two"
+    torchrun("train", *words.split(), "--photos", photos, "--paintings", paintings)
     stylecli.train(photos, paintings, "one", replace(SHORT, steps=2, save_every=1))
     two, one = log_of(tmp_path / "two"), log_of(tmp_path / "one")
     assert [line["step"] for line in two] == [1, 2]

@@ -1,11 +1,16 @@
 """Staleness, and what must never be lost."""
 
 import json
-import shlex
+import os
 import shutil
+import tempfile
 import threading
+from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import stylecli
@@ -13,14 +18,9 @@ from stylecli import CloudOptions, PreprocessOptions, RenderOptions, StyleError
 from stylecli.files import whole_file
 from stylecli.style.library import find_style
 from stylecli.workspace import Workspace
-from tests.village import DRAFT, cli, contents
+from tests.village import DRAFT, contents, remedy
 
 ONE_FRAME = RenderOptions(frames=1)
-
-
-def remedy(error):
-    """Runs the command that an error's remedy quotes."""
-    assert cli(*shlex.split(error.value.remedy.split("`")[1])[1:]).exit_code == 0
 
 
 def test_a_changed_photo_makes_all_stale_and_the_look_is_kept_and_refused(photos, workspace):
@@ -89,13 +89,54 @@ def test_frames_replace_our_own_but_never_the_users(workspace, tmp_path):
         stylecli.render_path("out/", options=RenderOptions(frames=3))
 
 
-@pytest.mark.parametrize("name", ["cloud.npz", "looks/vangogh.npz"])
+@pytest.mark.parametrize("name", ["cloud.npz", "looks/vangogh.npz", "views.json"])
 def test_a_damaged_file_is_named_and_its_remedy_works(workspace, name):
-    (workspace / name).write_bytes((workspace / name).read_bytes()[:5000])
+    (workspace / name).write_bytes((workspace / name).read_bytes()[:500])
     with pytest.raises(StyleError, match=f"{name} is damaged") as refusal:
         stylecli.render_path("a.mp4", options=ONE_FRAME)
     remedy(refusal)
     assert stylecli.render_path("a.mp4", options=ONE_FRAME)["frames"] == 1
+
+
+def test_a_moved_workspace_of_the_first_release_opens_whole(workspace, tmp_path):
+    stylecli.render_path("before/", options=ONE_FRAME)
+    manifest = json.loads((workspace / "manifest.json").read_bytes())
+    del manifest["looks"]["vangogh"]["options"]["variation"]
+    manifest["preprocess"]["source"] = "/gone"
+    (workspace / "manifest.json").write_text(json.dumps(manifest))
+    moved = workspace.rename(tmp_path / "elsewhere")
+    assert stylecli.stylize("vangogh", moved, DRAFT)["skipped"]
+    stylecli.render_path("after/", moved, ONE_FRAME)
+    assert contents(tmp_path / "after") == contents(tmp_path / "before")
+
+
+def test_a_pickle_in_a_workspace_is_damage_and_is_not_run(workspace, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    np.savez(workspace / "cloud.npz", xyz=np.array([Trap()]))
+    with pytest.raises(StyleError, match=r"cloud\.npz is damaged"):
+        stylecli.render_path("a.mp4", options=ONE_FRAME)
+    assert not (tmp_path / "ran").exists()
+
+
+@given(st.lists(st.tuples(st.sampled_from(["photos", "cloud", "a", "b"]), st.integers(0, 1))))
+def test_a_look_is_current_exactly_while_all_that_it_was_made_from_is(history):
+    with tempfile.TemporaryDirectory() as folder:
+        space, photos, cloud, made = Workspace(Path(folder), may_be_new=True), 0, None, {}
+        (space.root / "looks").mkdir()
+        for stage, option in [("photos", 0), *history]:
+            if stage == "photos":
+                space.manifest["preprocess"] = {"result": (photos := option)}
+            elif stage == "cloud":
+                space.manifest["cloud"] = {"input": photos, "result": (cloud := [photos, option])}
+                space.cloud_file.touch()
+            elif space.cloud_status() == "current":
+                space.manifest["looks"][stage], made[stage] = {"input": cloud}, cloud
+                space.look_file(stage).touch()
+            expected = {name for name, on in made.items() if on == cloud and on[0] == photos}
+            assert set(space.current_looks()) == expected
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """The bundled scene's truth, and ways to compare a workspace with it."""
 
 import hashlib
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,11 @@ DRAFT = StylizeOptions(quality="draft")
 
 def cli(*words):
     return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+
+
+def remedy(error):
+    """Runs the command that an error's remedy quotes."""
+    assert cli(*shlex.split(error.value.remedy.split("`")[1])[1:]).exit_code == 0
 
 
 def colours_of(style, **options):

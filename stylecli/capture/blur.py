@@ -20,7 +20,11 @@ def sharpness(picture: np.ndarray) -> float:
         before, after = (np.roll(grey, (k * down, k * across), (0, 1)) for k in (-1, 1))
         return float(np.square(before + after - 2 * grey)[4:-4, 4:-4].mean()) + 1e-3
 
-    return min(bend(y, x) / bend(4 * y, 4 * x) for y, x in ((0, 1), (1, 0), (1, 1), (1, -1)))
+    crosses = (((0, 1), (1, 0)), ((1, 1), (1, -1)))
+    return min(
+        min(bend(y, x) for y, x in cross) / max(bend(4 * y, 4 * x) for y, x in cross)
+        for cross in crosses
+    )
 
 
 def blurred(values: list[float]) -> list[int]:

@@ -10,13 +10,13 @@ from stylecli.kernels import f32, inlined, kernel
 from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import LANES
 
-CELLS_PX = (20.0, 8.0, 3.0, 1.25)  # at the size at which the decoder paints
+CELLS_PX = (12.0, 4.0, 1.5, 0.7)  # at the size at which the decoder paints
 _FINEST_ROWS = (2**14, 2**22)
 
 
 def blank_levels(points: int) -> list[np.ndarray]:
     """Tables of (rows, 4), from coarse to fine. The last lane is zero between calls."""
-    finest = int(np.clip(2 ** np.ceil(np.log2(1.5 * points)), *_FINEST_ROWS))
+    finest = int(np.clip(2 ** np.ceil(np.log2(2.5 * points)), *_FINEST_ROWS))
     return [np.zeros((finest >> 2 * k, LANES), f32) for k in reversed(range(len(CELLS_PX)))]
 
 
@@ -29,10 +29,13 @@ def read(levels: list[np.ndarray], at_px: np.ndarray) -> np.ndarray:
 
 
 def fit(levels: list[np.ndarray], at_px: np.ndarray, errors: np.ndarray, rounds: int = 1) -> None:
-    """Adds (N, 3) `errors` to the values there. Each level takes what the coarser ones leave."""
+    """Adds (N, 3) `errors` to the values there. Each level takes what the coarser ones leave.
+
+    The finest levels may be left out.
+    """
     left = np.ones((len(at_px), LANES), f32)
     left[:, :3] = errors
-    for table, cell in zip(levels, CELLS_PX, strict=True):
+    for table, cell in zip(levels, CELLS_PX, strict=False):
         for _ in range(rounds):
             change = np.zeros_like(table)
             _spread(change, at_px, f32(1 / cell), left)

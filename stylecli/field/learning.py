@@ -32,7 +32,6 @@ _PRE_TRAINING = 0.25  # of the steps
 _WEIGHTS = {"consistency": 50.0, "distribution": 0.1, "decoder's mimic": 10.0}
 _RATES = {"decoder": 6e-4, "module": 2e-3, "codes": 0.02, "grid": 0.6}
 _PAPER_RAYS = 8192  # of a patch; the default's narrow module takes them all
-_SETTLING_ROUNDS = 4
 
 
 class Learning(nn.Module):
@@ -135,7 +134,9 @@ class Learning(nn.Module):
         at, colours = field.contracted(patch.xyz[rays]), rows(patch.colours)[0, rays].cpu().numpy()
         ours, theirs = field(at, colours, field.trained(style, code)), rows(painted)[0, rays]
         if field.sharp:
-            field.correct(style, at, _RATES["grid"] * (theirs.clamp(0, 1) - ours).detach())
+            field.correct(
+                style, at, _RATES["grid"] * (theirs.clamp(0, 1) - ours).detach(), exactly=False
+            )
         away = (code - field.means[style]) / field.deviations[style]
         # A field that has seen little is blank, and would teach the decoder only to blur.
         trust = (number - self._first_mutual) / (self._learning_steps - self._first_mutual)
@@ -162,4 +163,4 @@ class Learning(nn.Module):
         wanted = bake(cloud, self._painter.with_style(self._styles[style]), self._cameras)
         at = field.contracted(cloud.xyz)
         ours = field(at, cloud.rgb / np.float32(255), field.trained(style))
-        field.correct(style, at, torch.from_numpy(wanted).to(ours) - ours, _SETTLING_ROUNDS)
+        field.correct(style, at, torch.from_numpy(wanted).to(ours) - ours, exactly=True)

@@ -17,6 +17,7 @@ from stylecli.style.vae import CODE_SIZE, LAYER, CodeReader, summary
 
 _WIDTHS = {"default": 64, "paper": 256}
 _POINTS_AT_ONCE = 8192
+_ROUNDS = 6
 
 
 def fingerprint(painting: np.ndarray) -> str:
@@ -97,11 +98,15 @@ class Field(nn.Module):
             values = values + choice.marks[number] * marks.to(values)
         return torch.addmm(choice.palette[3], values, choice.palette[:3])
 
-    def correct(self, number: int, at: np.ndarray, errors: Tensor, rounds: int = 1) -> None:
-        """Moves one style's grid so that its colours change by (N, 3) `errors`."""
+    def correct(self, number: int, at: np.ndarray, errors: Tensor, exactly: bool) -> None:
+        """Moves one style's grid so that its colours change by (N, 3) `errors`.
+
+        Rays lie farther apart than the finest cells, so only the points are fitted `exactly`.
+        """
         root = self.palettes[number, None, :3]
         whitened = errors @ matrix_roots(root @ root, 1e-4)[1][0]
-        grid.fit(self.grids[number], self._in_pixels(at), whitened.cpu().numpy(), rounds)
+        levels, rounds = (self.grids[number], _ROUNDS) if exactly else (self.grids[number][:-1], 1)
+        grid.fit(levels, self._in_pixels(at), whitened.cpu().numpy(), rounds)
 
     def _in_pixels(self, at: np.ndarray) -> np.ndarray:
         return at * np.float32(self.frame.prod().item())

@@ -6,7 +6,7 @@ from pathlib import Path
 from stylecli import progress
 from stylecli.options import DEFAULT_WORKSPACE, CloudOptions, Compute
 from stylecli.stages.fallback import on_any_device
-from stylecli.workspace import Record, Workspace, write_arrays
+from stylecli.workspace import Record, Workspace
 
 
 def build_cloud(
@@ -54,8 +54,7 @@ def _build(space: Workspace, options: CloudOptions) -> None:
     from stylecli.stages.stored import read_sources
 
     cloud = build(read_sources(space), options.max_points)
-    with space.replacing(space.manifest.get("cloud")):
-        write_arrays(space.cloud_file, **cloud.arrays())
+    with space.replacing(space.manifest.get("cloud"), space.cloud_file, cloud.arrays()):
         space.manifest["cloud"] = {
             "input": space.preprocessed()["result"],
             "options": asdict(options),

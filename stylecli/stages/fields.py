@@ -22,7 +22,7 @@ from stylecli.style.encoder import Encoder
 from stylecli.style.painter import Paintings
 from stylecli.style.vae import load_vae
 from stylecli.training.checkpoint import load_checkpoint, save_checkpoint
-from stylecli.workspace import Record, Workspace, write_arrays
+from stylecli.workspace import Record, Workspace
 
 _SAVE_EVERY_S = 30.0
 
@@ -44,8 +44,7 @@ def learn_field(
 
     arrays = {name: value.cpu().numpy() for name, value in learning.field.state_dict().items()}
     arrays |= {name: table.astype(np.float16) for name, table in learning.field.tables().items()}
-    with space.replacing(space.manifest.get("field")):
-        write_arrays(space.field_file, **arrays)
+    with space.replacing(space.manifest.get("field"), space.field_file, arrays):
         space.manifest["field"] = record | {
             "input": made_from,
             "result": result,

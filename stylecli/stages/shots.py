@@ -1,11 +1,13 @@
 """The frames that a shot's cameras see."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
 
-from stylecli import progress
 from stylecli.cloud.points import Cloud
 from stylecli.depth.exposure import exposed
 from stylecli.geometry.paths import there_and_back
@@ -72,8 +74,10 @@ class Shots:
             edge = round(self._changed[number] * drawn.shape[1])
             return np.hstack([drawn[:, :edge], plain[:, edge:]])
 
-        if options.decode:  # torch has threads of its own
-            return map(frame, progress.track(numbers, "Decoding"))
+        if options.decode:
+            from stylecli.devices import side_by_side
+
+            return side_by_side(frame, numbers, "Decoding")
         return threaded(frame, numbers, "Rendering")
 
     def _drawing(self, cloud: Cloud) -> _Draw:
@@ -102,11 +106,18 @@ class Shots:
         return lambda number, _: to_bytes(painter.paint(self.plan.cameras[number]))
 
     def _device(self) -> str:
-        if self._compute.device == "cpu":
+        if self._compute.device == "cpu" or (self._compute.device == "auto" and not _has_driver()):
             return "cpu"
         from stylecli.devices import resolve_device
 
         return resolve_device(self._compute.device).type
+
+
+def _has_driver() -> bool:
+    """Without NVIDIA's there is no CUDA GPU, and no need to spend seconds importing torch."""
+    with suppress(OSError):
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    return False
 
 
 def _depth_frame(view: Projection) -> np.ndarray:

@@ -18,7 +18,7 @@ from stylecli.stages.looks import (
 )
 from stylecli.stages.train_field import current_field
 from stylecli.style.library import Styles, find_styles
-from stylecli.workspace import Record, Workspace, write_arrays
+from stylecli.workspace import Record, Workspace
 
 
 def stylize(
@@ -37,6 +37,11 @@ def stylize(
     # All that the strokes depend on. Where and how strongly they show is quick to change.
     strokes = digest(paintings, shares, weights_digest(compute), options.method, brush)
     where = (_region_identity(options), options.region_photo, options.spare)
+    source: Record = {
+        "styles": resolved(files),
+        "options": _recorded(options),
+        "weights_file": compute.weights and str(compute.weights.resolve()),
+    }
     with Workspace(Path(workspace)).locked() as space:
         space.preprocessed()
         if options.method == "field":
@@ -49,9 +54,10 @@ def stylize(
         recipe = digest(strokes, float(options.strength), where, under)
         current = space.look_status(name) == "current" and looks[name]["recipe"] == recipe
         picture = space.comparison_file(name)
-        arrays = None
         if skipped := current and picture.exists() and not force:
             progress.log.info(f"The look {name} is up to date.")
+            looks[name] = looks.pop(name) | source  # the last in the manifest is the newest
+            space.save()
         else:
             read = list(zip(map(read_painting, files), shares, strict=True))
 
@@ -60,22 +66,17 @@ def stylize(
             arrays = on_any_device(
                 lambda on: make_look(space, read, options, on, strokes, reuse=not force), compute
             )
-        cloud = space.manifest["cloud"]["result"]
-        with space.replacing(looks.get(name) if arrays else None):
-            if arrays:
-                write_arrays(space.look_file(name), **arrays)
+            cloud = space.manifest["cloud"]["result"]
+            with space.replacing(looks.get(name), space.look_file(name), arrays):
                 write_comparison(space, arrays["rgb"], name)
-            looks.pop(name, None)  # the last in the manifest is the newest
-            looks[name] = {
-                "input": cloud,
-                "result": digest(recipe, cloud),
-                "recipe": recipe,
-                "strokes": strokes,
-                "paintings": paintings,
-                "styles": resolved(files),
-                "options": _recorded(options),
-                "weights_file": compute.weights and str(compute.weights.resolve()),
-            }
+                looks.pop(name, None)
+                looks[name] = source | {
+                    "input": cloud,
+                    "result": digest(recipe, cloud),
+                    "recipe": recipe,
+                    "strokes": strokes,
+                    "paintings": paintings,
+                }
     progress.log.info(f"Before and after: {picture}")
     path = str(space.look_file(name))
     return {"path": path, "skipped": skipped, "look": name, "picture": str(picture)}

@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from stylecli import progress
 from stylecli.cloud.points import Cloud, nearest
+from stylecli.devices import side_by_side
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
+from stylecli.parallel import threaded
 from stylecli.render.rules import RenderMap, Splatter, point_means
 from stylecli.style.painter import Painter
 
@@ -45,12 +46,14 @@ def _share(claim: np.ndarray, held: np.ndarray) -> np.ndarray:
 
 def _covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> list[Camera]:
     """Few cameras that between them see the splatter's `count` points well, best first."""
-    surveys = []
-    for camera in cameras:
+
+    def survey(camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         small = camera.scaled((_SURVEY_PIXELS / camera.pixels) ** 0.5)
         view = splatter.map(small)
         index, claim, pixels = point_means(view, _claims(view, small)[..., None])
-        surveys.append((index, claim[:, 0], pixels / _SURVEY_PIXELS))
+        return index, claim[:, 0], pixels / _SURVEY_PIXELS
+
+    surveys = list(threaded(survey, cameras, None))
     held, best = np.zeros(count, np.float32), np.zeros(count, np.float32)
     for index, claim, _ in surveys:
         best[index] = np.maximum(best[index], claim)
@@ -86,11 +89,13 @@ def _baked(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points' colours, and the claims of the views that gave them."""
     colours, held = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
-    for camera in progress.track(_covering_views(painter.anchors, count, cameras), title):
+
+    def painted(camera: Camera) -> tuple[np.ndarray, ...]:
         view = painter.splatter.map(camera)
-        index, means, _ = point_means(
-            view, np.dstack([painter.paint(camera), _claims(view, camera)])
-        )
+        return point_means(view, np.dstack([painter.paint(camera), _claims(view, camera)]))
+
+    views = _covering_views(painter.anchors, count, cameras)
+    for index, means, _ in side_by_side(painted, views, title):
         share = _share(means[:, 3], held[index])
         taken = np.flatnonzero(share)
         index, means, share = index[taken], means[taken], share[taken]

@@ -4,15 +4,14 @@ It needs a quarter of the multiplications (Lavin and Gray 2016). Each 6×6 tile 
 matrix products mix the channels, and a second transform gives 4×4 results.
 """
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from stylecli.devices import lone_workers
 from stylecli.kernels import f32, inlined, kernel
 
 CHANNELS = 64  # are transformed together, so a layer needs a multiple of this many
@@ -66,21 +65,6 @@ class _Layer(torch.autograd.Function):
         return _convolved(gradient, context.saved_tensors[0], weights, no_bias, -3e38), None
 
 
-@cache
-def _workers(count: int) -> ThreadPoolExecutor:
-    """Threads in each of which torch uses no others."""
-    pool, all_started = ThreadPoolExecutor(count), threading.Barrier(count)
-
-    def start(_: int) -> None:
-        torch.get_num_threads()  # the first call in a thread would undo the next
-        torch.set_num_threads(1)
-        all_started.wait()
-
-    list(pool.map(start, range(count)))
-    torch.set_num_threads(count)  # for threads that others start later
-    return pool
-
-
 def _convolved(
     maps: Tensor, gate: Tensor | None, weights: Tensor, bias: np.ndarray, floor: float
 ) -> Tensor:
@@ -103,7 +87,7 @@ def _convolved(
             torch.bmm(before, weights, out=after)
             _from_tiles(after.numpy(), first, bias, f32(floor), result.numpy())
 
-    list(_workers(threads).map(work, range(threads)))
+    list(lone_workers(threads).map(work, range(threads)))
     return result.permute(0, 3, 1, 2)
 
 
