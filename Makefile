@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: setup demo test bench geometry paths tables brushwork parity pictures bundle
+.PHONY: setup demo test bench geometry paths tables brushwork field ablations scale parity pictures bundle
 
 setup: .venv/installed
 
@@ -44,6 +44,15 @@ tables: setup
 
 brushwork: setup
 	$(BIN)/python -m benchmarks.brushwork $(DATA)
+
+field: setup
+	$(BIN)/python -m benchmarks.field $(DATA) looks
+
+ablations: setup
+	$(BIN)/python -m benchmarks.field $(DATA) ablations
+
+scale: setup
+	$(BIN)/python -m benchmarks.scale
 
 runs/parity/bin/python:
 	micromamba create --yes --quiet --prefix ./runs/parity --channel conda-forge \

@@ -29,7 +29,7 @@ from stylecli.style.statistics import MARK_LAYERS, STYLE_LAYERS
 
 STYLES = "starry_night mosaic_roman_duck woodcut_durer great_wave the_scream udnie".split()  # noqa: SIM905
 FOLDER = RUNS / "brushwork"
-_IN_2D = (Level(320 * 216, 50, (0.5, 0.25)), Level(512 * 344, 50, (0.4, 0.1)))
+_IN_2D = (Level(320 * 216, 30, (0.5, 0.25)), Level(512 * 344, 25, (0.4, 0.1)))
 _CROP = np.s_[100:500, 260:760]
 
 

@@ -151,3 +151,12 @@ def test_undistortion_gives_what_a_pinhole_would_have_seen(model, params):
     pixels = np.stack(np.meshgrid(np.arange(200), np.arange(150)), -1).reshape(-1, 2) + 0.5
     photo = pattern(lens.rays_of(pixels)).reshape(150, 200, 3).round().astype(np.uint8, order="C")
     assert psnr(lens.picture(photo), pattern(lens.camera.rays())) > 45
+
+
+@pytest.mark.parametrize("focal", [float("nan"), float("inf"), -300])
+def test_an_impossible_lens_is_named(data, focal):
+    write_transforms(data, top={"fl_x": focal})
+    with pytest.raises(
+        stylecli.StyleError, match=rf"transforms\.json cannot be read: a lens .*{focal}"
+    ):
+        given_cameras(discover(data))

@@ -28,6 +28,10 @@ class Lens:
     size: tuple[int, int]
     parameters: tuple[float, ...]
 
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.parameters).all() or min(self.parameters[0], *self.size) <= 0:
+            raise ValueError(f"a lens of size {self.size} has the values {self.parameters}")
+
 
 @dataclass(frozen=True, eq=False)
 class GivenCamera:

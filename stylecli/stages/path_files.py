@@ -74,10 +74,12 @@ def _focal_px(height: int, fov: float) -> float:
 
 
 def _recording(space: Workspace, data: dict[str, Any], file: Path) -> Recording:
-    if (kind := data.get("camera_type", "perspective")) != "perspective":
+    if (kind := (data.get("camera_type") or "perspective").strip().lower()) != "perspective":
         raise ValueError(f"its camera is {kind}, and only perspective is rendered")
     entries, (low, high) = data["camera_path"], limits.OUTPUT_SIDE_PX
-    size = (round(data["render_width"]), round(data["render_height"]))
+    size = (round(float(data["render_width"])), round(float(data["render_height"])))
+    if not 0 < (seconds := float(data["seconds"])) < math.inf:
+        raise ValueError(f"it lasts {seconds} seconds")
     if not entries or not all(low <= side <= high for side in size):
         raise ValueError(f"it needs a camera, and a width and height from {low} to {high}")
     moved = _square(world_from_input(space))
@@ -86,11 +88,14 @@ def _recording(space: Workspace, data: dict[str, Any], file: Path) -> Recording:
             moved = moved @ _input_from_training(space, json.loads(parser.read_bytes()))
     cameras = []
     for entry in entries:
-        matrix, focal_px = _square(entry["camera_to_world"]), _focal_px(size[1], entry["fov"])
+        matrix, focal_px = (
+            _square(entry["camera_to_world"]),
+            _focal_px(size[1], float(entry["fov"])),
+        )
         pose = from_axes(matrix[:3, :3] * OPENGL_AXES, matrix[:3, 3])
         camera = Camera.centred(size, focal_px, np.eye(3), np.zeros(3))
         cameras.append(replace(camera, cam_from_world=pose).in_world(moved[:3]))
-    return Recording(cameras, int(np.clip(round(len(entries) / data["seconds"]), 1, 240)))
+    return Recording(cameras, int(np.clip(round(len(entries) / seconds), 1, 240)))
 
 
 def _input_from_training(space: Workspace, parser: dict[str, Any]) -> np.ndarray:
