@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.cases import Stage, measured, workspace
 from benchmarks.process import RUNS, header, row, stylecli
@@ -17,13 +16,11 @@ from stylecli import FieldOptions
 from stylecli.devices import from_batch
 from stylecli.field.choosing import field_colours
 from stylecli.field.learning import Learning
-from stylecli.geometry.paths import viewpoints
 from stylecli.metrics import protocol
 from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import to_bytes
 from stylecli.stages.looks import read_look, read_painting
 from stylecli.style import losses
-from stylecli.style.baking import bake
 from stylecli.style.painter import describe
 from stylecli.style.statistics import STYLE_LAYERS
 from stylecli.style.vae import load_vae
@@ -105,22 +102,16 @@ def ablate(stage: Stage, case: Path, _: int) -> dict:
         load_vae(options.vae_file, encoder),
     )
     learning = Learning(stage.cloud, stage.cameras, painter, reader.encoder, paintings, options)
-    looks = [{} for _ in paintings]
-    for (_, steps), title in zip(learning.phases(), (None, "unsettled", "settled"), strict=True):
+    for _, steps in learning.phases()[:2]:  # settling would hide what they did
         for step in steps:
             step()
-        for k, painting in enumerate(paintings if title and steps else ()):
-            looks[k][title] = field_colours(
-                learning.field, stage.cloud, [(painting, 1)], [k], encoder
-            )
-    for each, painting in zip(looks, paintings, strict=True) if case.name == "whole" else ():
-        with torch.no_grad():
-            each["draft"] = bake(
-                stage.cloud, stage.painter.in_style([(painting, 1)]), viewpoints(stage.cameras)
-            )
+    looks = [
+        {case.name: field_colours(learning.field, stage.cloud, [(painting, 1)], [k], encoder)}
+        for k, painting in enumerate(paintings)
+    ]
     _write_sheet(stage, case.name, looks)
-    found = [_scores(stage, *pair) for pair in zip(looks, paintings, strict=True)]
-    return {title: np.mean([f[title] for f in found], axis=0).tolist() for title in found[0]}
+    found = [_scores(stage, *pair)[case.name] for pair in zip(looks, paintings, strict=True)]
+    return {"scores": np.mean(found, axis=0).tolist()}
 
 
 def _ablations(data: Path, names: list[str]) -> None:
@@ -128,8 +119,7 @@ def _ablations(data: Path, names: list[str]) -> None:
     results = measured(ablate, FOLDER, workspace(data, "fountain"), cases)
     header("fountain", *_COLUMNS)
     for name, found in zip(names, results, strict=True):
-        for title, scores in found.items():
-            row(title if title == "draft" else f"{name}, {title}", *(f"{s:.3f}" for s in scores))
+        row(name, *(f"{score:.3f}" for score in found["scores"]))
 
 
 if __name__ == "__main__":

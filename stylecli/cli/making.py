@@ -134,7 +134,9 @@ def train_field(
             help="Patches to learn from.", show_default=f"{FieldOptions.STEPS_A_STYLE} a style"
         ),
     ] = None,
-    preset: Annotated[Preset, typer.Option(help="paper has no grid, and blurs.")] = "default",
+    preset: Annotated[
+        Preset, typer.Option(help="paper has no grid, and shows no detail in minutes.")
+    ] = "default",
     without: Annotated[
         list[str] | None,
         typer.Option(metavar="|".join(FIELD_PARTS), help="Leave a part out, to study it."),

@@ -20,6 +20,8 @@ _BORDER = 0.12  # of the short side, over which a view's claim fades out
 _TAKE_OVER = (1.25, 1.7)
 _WORTH_A_VIEW = 0.015  # share of its frame that a view must improve
 _OCCLUDER = 1.25  # ratio of depths
+# Carrying marks to the points, and drawing them again, blurs them by about what this undoes.
+_SHARPENING = 0.65
 _SURVEY_PIXELS = 160 * 108
 
 
@@ -92,7 +94,9 @@ def _baked(
 
     def painted(camera: Camera) -> tuple[np.ndarray, ...]:
         view = painter.splatter.map(camera)
-        return point_means(view, np.dstack([painter.paint(camera), _claims(view, camera)]))
+        return point_means(
+            view, np.dstack([painter.paint(camera, _SHARPENING), _claims(view, camera)])
+        )
 
     views = _covering_views(painter.anchors, count, cameras)
     for index, means, _ in side_by_side(painted, views, title):

@@ -31,6 +31,14 @@ def describe(paintings: Paintings, encoder: Encoder) -> Style:
     return Style.mixed(styles, [share for _, share in paintings])
 
 
+def _blurred(pictures: Tensor) -> Tensor:
+    """With a deviation of one pixel."""
+    x = F.pad(pictures, (2, 2, 2, 2), mode="replicate")
+    for _ in range(4):
+        x = F.avg_pool2d(x, 2, stride=1)
+    return x
+
+
 class Painter:
     """One transformation serves the whole cloud, so every view of a surface gets the same one.
 
@@ -88,8 +96,11 @@ class Painter:
         return self.model.paint(features, colours, self._brush)
 
     @torch.no_grad()
-    def paint(self, camera: Camera) -> np.ndarray:
+    def paint(self, camera: Camera, sharpening: float = 0.0) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
         view = painted_view(camera, self._stroke_size)
         painted = self.decode(*self.inputs(view, self.splatter.map(view)))
+        if sharpening:
+            painted = painted.clamp(0, 1)
+            painted = painted + sharpening * (painted - _blurred(painted))
         return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))
