@@ -21,7 +21,7 @@ from stylecli.metrics.lpips import LAST_LAYER
 from stylecli.style.encoder import locate_encoder, tensor_names
 
 BUNDLE = Path("bundle")
-_QUALITY = {"paintings": 78, "photos": 55}
+_QUALITY = {"paintings": 82, "photos": 55}
 # Twelve neighbouring photos of each. fountain, fern and family are kept for evaluation.
 _SCENES = {
     "sceaux": np.s_[:12],
@@ -61,7 +61,6 @@ def _evaluation(data: Path) -> None:
     shutil.copytree(data / "styles", folder / "styles", copy_function=shutil.copyfile)
     for name in SCENES:
         _workspace(_photos(data, name), folder / "workspaces" / name, 1024)
-    _encoder(BUNDLE / "lpips", LAST_LAYER)
 
 
 def _photos(data: Path, scene: str) -> list[Path]:
@@ -74,7 +73,7 @@ def main(data: Path) -> None:
         (folder := BUNDLE / "training" / kind).mkdir(parents=True)
         for path in (data / "training" / kind).iterdir():
             Image.open(path).save(folder / f"{path.stem}.webp", quality=quality)
-    _encoder(BUNDLE / "training", "relu4_1")
+    _encoder(BUNDLE / "encoder", LAST_LAYER)
     for name, part in _SCENES.items():
         _workspace(_photos(data, name)[part], BUNDLE / "training" / name, 512)
     _evaluation(data)
