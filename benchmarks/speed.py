@@ -1,24 +1,15 @@
-"""Each command as users call it, and the splatter and SfM beside their peers.
+"""Each command as users call it on three scenes, and its parts beside their peers.
 
-python -m benchmarks.speed DATA [QUALITY...]
+python -m benchmarks.speed DATA [commands|looks|best|frames|exports|peers|larger...]
 """
 
 import shutil
-import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.poses import HEADER, compare
 from benchmarks.process import RUNS, Timed, header, python, row, stylecli
-from stylecli.geometry.paths import tour
-from stylecli.parallel import threaded
-from stylecli.render.fast import FastSplatter
-from stylecli.render.plain import PlainSplatter
-from stylecli.render.rules import packed
-from stylecli.stages.stored import read_cloud, used_cameras
-from stylecli.workspace import Workspace
 
 WORKSPACE = RUNS / "speed"
 _API = """
@@ -34,8 +25,8 @@ def _show(title: str, *parts: Timed) -> None:
     row(title, f"{seconds:.1f} s", f"{gigabytes:.1f} GB")
 
 
-def _three_lines(photos: Path, **environment: str) -> dict[str, Timed]:
-    shutil.rmtree(WORKSPACE, ignore_errors=True)
+def _three_lines(photos: Path, folder: Path, **environment: str) -> dict[str, Timed]:
+    shutil.rmtree(folder, ignore_errors=True)
     lines = {
         "`preprocess`": ["preprocess", photos],
         "`stylize --quality draft`, with the cloud": [
@@ -43,16 +34,16 @@ def _three_lines(photos: Path, **environment: str) -> dict[str, Timed]:
             "--style=vangogh",
             "--quality=draft",
         ],
-        "`render-path --frames 120`": ["render-path", "--frames=120", "-o", WORKSPACE / "tour.mp4"],
+        "`render-path --frames 120`": ["render-path", "--frames=120", "-o", folder / "tour.mp4"],
     }
-    return {title: stylecli(*line, "-w", WORKSPACE, **environment) for title, line in lines.items()}
+    return {title: stylecli(*line, "-w", folder, **environment) for title, line in lines.items()}
 
 
 def _commands(photos: Path) -> None:
     header("fountain", "time", "peak memory")
     with tempfile.TemporaryDirectory() as empty:
-        cold = _three_lines(photos, NUMBA_CACHE_DIR=empty)
-        warm = _three_lines(photos, NUMBA_CACHE_DIR=empty)
+        cold = _three_lines(photos, WORKSPACE, NUMBA_CACHE_DIR=empty)
+        warm = _three_lines(photos, WORKSPACE, NUMBA_CACHE_DIR=empty)
         for title, timed in warm.items():
             _show(title, timed)
         _show("those three together", *warm.values())
@@ -60,13 +51,30 @@ def _commands(photos: Path) -> None:
         api = python("-c", _API, photos, Path(empty) / "api", NUMBA_CACHE_DIR=empty)
         _show("the same by `stylecli.run` in Python", api)
     _show("`--help`", stylecli("--help"))
+    _show("`info`", stylecli("info", "-w", WORKSPACE))
+    _show("`preprocess` with nothing to do", stylecli("preprocess", photos, "-w", WORKSPACE))
 
 
-def _looks(qualities: list[str]) -> None:
-    for quality in qualities:
-        timed = stylecli("stylize", "--style=harvest", f"--quality={quality}", "-w", WORKSPACE)
-        _show(f"a new style, `{quality}`", timed)
+def _look(quality: str) -> None:
+    timed = stylecli("stylize", "--style=harvest", f"--quality={quality}", "-w", WORKSPACE)
+    _show(f"a new style, `{quality}`", timed)
+
+
+def _looks() -> None:
+    _look("draft")
+    _look("standard")
     _show("`preview` of seven styles", stylecli("preview", "-w", WORKSPACE))
+    _show("`evaluate`", stylecli("evaluate", "--force", "-w", WORKSPACE))
+
+
+def _frames() -> None:
+    for count, size, *more in ((600, "980x546"), (120, "1920x1080"), (30, "980x546", "--decode")):
+        words = ["--look=vangogh", f"--frames={count}", f"--size={size}", *more, "--force"]
+        timed = stylecli("render-path", *words, "-o", WORKSPACE / "frames.mp4", "-w", WORKSPACE)
+        _show(
+            f"`{' '.join(['render-path', *words[1:-1]])}` ({count / timed.seconds:.1f} a second)",
+            timed,
+        )
 
 
 def _exports() -> None:
@@ -76,44 +84,33 @@ def _exports() -> None:
     _show("the viewer, up and stopped", python("-c", _VIEWER, WORKSPACE))
 
 
-def _splatters() -> None:
-    """Each as the renderer would use it: ours a frame a core, torch all cores on one frame."""
-    space = Workspace(WORKSPACE)
-    cloud, cameras = read_cloud(space), tour(used_cameras(space)).frames(20, (980, 546))
-    fast = FastSplatter(cloud.xyz, cloud.spacing)
-    plain, colours = PlainSplatter(cloud.xyz, cloud.spacing, "cpu"), packed(cloud.rgb)
-    ways = {
-        "numba": lambda: list(threaded(lambda c: fast.map(c).draw(colours).size, cameras, None)),
-        "plain torch": lambda: [plain.map(camera).draw(colours).size for camera in cameras],
+def _peers(photos: Path) -> None:
+    header(*HEADER)
+    row("fountain", *compare(photos))
+    print(python("-m", "benchmarks.peers", WORKSPACE).stdout)
+
+
+def _larger(scenes: Path) -> None:
+    for scene in ("fox", "courthouse"):
+        header(scene, "time", "peak memory")
+        for title, timed in _three_lines(scenes / scene / "images", RUNS / "larger").items():
+            _show(title, timed)
+
+
+def main(scenes: Path, chosen: list[str]) -> None:
+    fountain = scenes / "fountain" / "images"
+    parts = {
+        "commands": lambda: _commands(fountain),  # makes the workspace that most others use
+        "looks": _looks,
+        "best": lambda: _look("best"),
+        "frames": _frames,
+        "exports": _exports,
+        "peers": lambda: _peers(fountain),
+        "larger": lambda: _larger(scenes),
     }
-    seconds = {}
-    for name, draw in ways.items():
-        times = []
-        for _ in range(3):
-            started = time.perf_counter()
-            draw()
-            times.append((time.perf_counter() - started) / len(cameras))
-        seconds[name] = statistics.median(times)
-    header(f"{len(cloud) / 1e6:.1f} M points at 980×546", "a frame", "speed")
-    for name, each in seconds.items():
-        row(name, f"{1000 * each:.0f} ms", f"{seconds['plain torch'] / each:.1f}×")
-
-
-def _steadiness() -> None:
-    timed = stylecli("evaluate", "--look=vangogh", "--json", "-w", WORKSPACE)
-    header(f"`evaluate` ({timed.seconds:.0f} s)", "short RMSE", "short LPIPS", "long RMSE", "style")
-    for name, found in {"draft": timed.result, **timed.result["baselines"]}.items():
-        short, long = found["consistency"].values()
-        values = short["rmse"], short["lpips"], long["rmse"], found["style_loss"]
-        row(name, *(f"{value:.3f}" for value in values))
+    for name in chosen or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":
-    fountain = Path(sys.argv[1]) / "scenes" / "fountain" / "images"
-    header(*HEADER)
-    row("fountain", *compare(fountain))  # first: it forks, which is safe before torch has threads
-    _commands(fountain)
-    _looks(sys.argv[2:] or ["draft", "standard"])
-    _exports()
-    _splatters()
-    _steadiness()
+    main(Path(sys.argv[1]) / "scenes", sys.argv[2:])
