@@ -1,7 +1,5 @@
 """What a command prints. Stdout holds only the result; all else goes to stderr."""
 
-import atexit
-import gc
 import json
 import logging
 import sys
@@ -18,8 +16,6 @@ from stylecli.workspace import Record
 
 _INTERRUPTED = 130
 _LINE_EVERY_S = 15  # where stderr is a file, and a bar cannot be redrawn
-
-atexit.register(gc.freeze)  # or Python would look through all of torch once more before it ends
 
 
 def perform(
