@@ -102,7 +102,7 @@ class StylizeOptions:
         _one_of("--method", self.method, get_args(Method))
         if self.quality is OF_PRESET:
             object.__setattr__(self, "quality", "draft" if self.method == "field" else "standard")
-        _within("--variation", self.variation, 0, 10)
+        _within("--variation", self.variation, 0, 3)
         if self.variation and self.method != "field":
             raise UsageError("--variation draws a field's code.", "Add --method field.")
         if self.method == "field" and self.quality == "draft" and self.stroke_size != 1:

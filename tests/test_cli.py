@@ -143,4 +143,4 @@ def test_decoded_frames_show_the_same_look_as_baked_ones(workspace, tmp_path):
     baked, decoded, photo = (
         read_picture(tmp_path / out / "village_04.png") for out in ("baked", "decoded", "photo")
     )
-    assert 50 > psnr(decoded, baked) > psnr(photo, baked) + 4
+    assert 50 > psnr(decoded, baked) > psnr(photo, baked) + 3

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from stylecli.style.aggregation import SetAbstraction
+from stylecli.style.decoder import Conv
 from stylecli.style.grouping import CENTRES, NEIGHBOURS, group, normalised
 from stylecli.style.statistics import Moments
 from stylecli.style.transform import Factor, matrix_roots
@@ -58,6 +59,13 @@ def test_winograd_equals_a_plain_convolution_and_its_gradient(seed, batch, heigh
     torch.testing.assert_close(ours, plain, atol=2e-4, rtol=0)
     gradients = [torch.autograd.grad(result.square().sum(), maps)[0] for result in (ours, plain)]
     torch.testing.assert_close(*gradients, atol=2e-3, rtol=0)
+
+
+def test_the_decoders_convolution_is_the_same_with_and_without_gradients():
+    conv, maps = Conv(96, 160), torch.randn(2, 96, 9, 14)
+    with torch.no_grad():
+        quick = conv(maps)
+    torch.testing.assert_close(quick, conv(maps), atol=1e-3, rtol=0)
 
 
 def test_groups_have_the_papers_sizes_and_spread_evenly():

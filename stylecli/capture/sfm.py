@@ -24,6 +24,7 @@ _MIN_POINTS_A_PHOTO = 15
 _FIRM_POINTS = 100
 _EXPLAINED = 0.6  # of the matched features; right cameras explain nine in ten
 _NO_DISTORTION_PX = 0.75
+_FEW_PHOTOS = 60
 _SHARED_LENS_PHOTOS = 8  # enough to tell a lens's principal point from the cameras' rotations
 
 
@@ -58,7 +59,8 @@ def reconstruct(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
         for mapper in (_map_globally, _map_incrementally) if thorough else (_map_globally,):
             if reachable >= MIN_PHOTOS and _firmly_placed(best) < _ENOUGH * reachable:
                 with progress.step("Placing the cameras"):
-                    best = max([best, *map(_cleaned, mapper(database, folder))], key=_firmly_placed)
+                    models = mapper(database, folder, _threads(len(photos)))
+                    best = max([best, *map(_cleaned, models)], key=_firmly_placed)
         if _firmly_placed(best) >= _ENOUGH * len(photos):
             break
         if not thorough:
@@ -68,6 +70,11 @@ def reconstruct(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
     with progress.step("Refining the cameras"):
         _polish(best)
     return best
+
+
+def _threads(photos: int) -> int:
+    """The solver's threads sum in any order. Without them, a small capture repeats exactly."""
+    return 1 if photos <= _FEW_PHOTOS else core_count()
 
 
 def _features(photos: list[Photo], thorough: bool) -> list[Features]:
@@ -88,10 +95,10 @@ def _firmly_placed(model: pycolmap.Reconstruction) -> float:
     return sum(min(1.0, 0.5 + 0.5 * count / _FIRM_POINTS) for count in points)
 
 
-def _map_globally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
+def _map_globally(database: Path, folder: Path, threads: int) -> Iterable[pycolmap.Reconstruction]:
     pycolmap.calibrate_view_graph(database, pycolmap.ViewGraphCalibrationOptions(random_seed=0))
     drop_lookalikes(database)
-    options = pycolmap.GlobalPipelineOptions(num_threads=core_count(), random_seed=0)
+    options = pycolmap.GlobalPipelineOptions(num_threads=threads, random_seed=0)
     options.multiple_models = False
     mapper = options.mapper
     mapper.track_required_tracks_per_view = 200
@@ -101,8 +108,10 @@ def _map_globally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruct
     return pycolmap.global_mapping(database, folder, folder / "global", options).values()
 
 
-def _map_incrementally(database: Path, folder: Path) -> Iterable[pycolmap.Reconstruction]:
-    options = pycolmap.IncrementalPipelineOptions(num_threads=core_count(), random_seed=0)
+def _map_incrementally(
+    database: Path, folder: Path, threads: int
+) -> Iterable[pycolmap.Reconstruction]:
+    options = pycolmap.IncrementalPipelineOptions(num_threads=threads, random_seed=0)
     options.min_model_size = MIN_PHOTOS
     options.extract_colors = False
     options.ba_global_frames_ratio = options.ba_global_points_ratio = 1.4
@@ -149,7 +158,7 @@ def _adjust(model: pycolmap.Reconstruction, options: pycolmap.BundleAdjustmentOp
     options.ceres.loss_function_scale = 1.0
     options.ceres.solver_options.max_num_iterations = 15
     options.ceres.solver_options.function_tolerance = 1e-6
-    options.ceres.solver_options.num_threads = core_count()
+    options.ceres.solver_options.num_threads = _threads(model.num_images())
     photos = pycolmap.BundleAdjustmentConfig()
     for number in model.reg_image_ids():
         photos.add_image(number)
@@ -166,7 +175,7 @@ def _triangulate(photos: list[Photo], folder: Path) -> pycolmap.Reconstruction:
         assert photo.given
         model.frames[number].rig_from_world = pycolmap.Rigid3d(photo.given.cam_from_world)
         model.register_frame(number)
-    options = pycolmap.IncrementalPipelineOptions(num_threads=core_count(), random_seed=0)
+    options = pycolmap.IncrementalPipelineOptions(num_threads=_threads(len(photos)), random_seed=0)
     options.extract_colors = False
     options.ba_global_max_refinements = 1
     options.ba_global_max_num_iterations = 5

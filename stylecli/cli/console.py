@@ -1,5 +1,7 @@
 """What a command prints. Stdout holds only the result; all else goes to stderr."""
 
+import atexit
+import gc
 import json
 import logging
 import sys
@@ -16,6 +18,13 @@ from stylecli.workspace import Record
 
 _INTERRUPTED = 130
 _LINE_EVERY_S = 15  # where stderr is a file, and a bar cannot be redrawn
+
+
+@atexit.register
+def _leave_quickly() -> None:
+    """Taking torch apart costs most of a second. Only Triton minds if that is left undone."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def perform(

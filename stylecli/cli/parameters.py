@@ -145,7 +145,7 @@ Seed = Annotated[int, Option(help="Another gives other strokes.", rich_help_pane
 Variation = Annotated[
     float,
     Option(
-        help="How far a field's code is drawn from the style's own, from 0 to 10.",
+        help="How far a field's code is drawn from the style's own, from 0 to 3.",
         rich_help_panel=_CONTROLS,
     ),
 ]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from stylecli.devices import fast_dtype
 from stylecli.style.statistics import FEATURE_CHANNELS, FEATURE_LAYER, STYLE_LAYERS, Style, mapped
 from stylecli.style.transform import matrix_roots
+from stylecli.style.winograd import CHANNELS, Winograd
 
 PALETTE_FLOOR = 1e-6
 _SUMMARY_SIZE = 2 * (64 + 128 + 256 + 512) + 12
@@ -34,6 +35,9 @@ class Conv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         kernel = self.kernel.view(len(self.bias), self.side, self.side, -1).permute(0, 3, 1, 2)
         padded = F.pad(x, (1, 1, 1, 1), mode="replicate") if self.side == 3 else x
+        wide = self.side == 3 and min(kernel.shape[:2]) >= CHANNELS
+        if wide and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
+            return Winograd(kernel.detach(), self.bias.detach()).linear(padded)[..., 1:-1, 1:-1]
         return F.conv2d(padded, kernel.to(x.dtype), self.bias.to(x.dtype))
 
 

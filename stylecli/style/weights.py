@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from stylecli.errors import StyleError
@@ -21,11 +21,18 @@ from stylecli.style.model import StyleModel
 WEIGHTS_FORMAT = 1
 
 
-def save_weights(network: nn.Module, description: dict[str, Any], path: Path) -> None:
-    tensors = {name: value.half().contiguous() for name, value in network.state_dict().items()}
-    header = json.dumps({"format": WEIGHTS_FORMAT} | description)
+def write_tensors(tensors: dict[str, Tensor], description: dict[str, Any], path: Path) -> None:
+    contiguous = {name: value.contiguous() for name, value in tensors.items()}
     with whole_file(path) as partial:
-        partial.write_bytes(save(tensors, {"stylecli": header}))
+        try:
+            save_file(contiguous, partial, {"stylecli": json.dumps(description)})
+        except SafetensorError as error:  # its word for a full disk
+            raise OSError(f"{path} cannot be written ({error})") from error
+
+
+def save_weights(network: nn.Module, description: dict[str, Any], path: Path) -> None:
+    tensors = {name: value.half() for name, value in network.state_dict().items()}
+    write_tensors(tensors, {"format": WEIGHTS_FORMAT} | description, path)
 
 
 @contextmanager

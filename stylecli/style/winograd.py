@@ -14,8 +14,9 @@ from torch import Tensor
 from stylecli.devices import lone_workers
 from stylecli.kernels import f32, inlined, kernel
 
-CHANNELS = 64  # are transformed together, so a layer needs a multiple of this many
+CHANNELS = 64  # are transformed together, so a layer needs this many; the last group may overlap
 _TILES = 128  # at a time, so that they stay in the cache between the three steps
+_NO_FLOOR = -3e38
 _KERNEL_TRANSFORM = (
     (1 / 4, 0, 0),
     (-1 / 6, -1 / 6, -1 / 6),
@@ -42,6 +43,10 @@ class Winograd:
     def __call__(self, maps: Tensor) -> Tensor:
         return _Layer.apply(maps, self)
 
+    def linear(self, maps: Tensor) -> Tensor:
+        """Without the ReLU, and without a gradient."""
+        return _convolved(maps, None, self.forward, self.bias, _NO_FLOOR)
+
 
 def _transformed(weight: Tensor) -> Tensor:
     """(inputs, outputs, 3, 3) as (36, inputs, outputs)."""
@@ -62,7 +67,7 @@ class _Layer(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         weights = context.layer.backward
         no_bias = np.zeros(weights.shape[2], f32)
-        return _convolved(gradient, context.saved_tensors[0], weights, no_bias, -3e38), None
+        return _convolved(gradient, context.saved_tensors[0], weights, no_bias, _NO_FLOOR), None
 
 
 def _convolved(
@@ -87,7 +92,7 @@ def _convolved(
             torch.bmm(before, weights, out=after)
             _from_tiles(after.numpy(), first, bias, f32(floor), result.numpy())
 
-    list(lone_workers(threads).map(work, range(threads)))
+    list((lone_workers(threads).map if threads > 1 else map)(work, range(threads)))
     return result.permute(0, 3, 1, 2)
 
 
@@ -140,7 +145,8 @@ def _to_tiles(
     cell = np.empty(36 * CHANNELS, f32)
     for tile in range(count):
         picture, top, left = _corner(first + tile, height, width)
-        for group in range(0, channels, CHANNELS):
+        for start in range(0, channels, CHANNELS):
+            group = min(start, channels - CHANNELS)
             for k in range(36):
                 y, x, to = top + k // 6 - 1, left + k % 6 - 1, k * CHANNELS
                 at = ((picture * height + y) * width + x) * channels + group
@@ -170,7 +176,8 @@ def _from_tiles(
     source, target, cell = tiles.ravel(), maps.ravel(), np.empty(36 * CHANNELS, f32)
     for tile in range(count):
         picture, top, left = _corner(first + tile, height, width)
-        for group in range(0, channels, CHANNELS):
+        for start in range(0, channels, CHANNELS):
+            group = min(start, channels - CHANNELS)
             for k in range(36):
                 at = (k * count + tile) * channels + group
                 for c in range(CHANNELS):

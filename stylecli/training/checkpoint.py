@@ -4,12 +4,11 @@ import json
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from stylecli.errors import StyleError
-from stylecli.files import whole_file
+from stylecli.style.weights import write_tensors
 
 CHECKPOINT_FORMAT = 1
 
@@ -28,9 +27,7 @@ def save_checkpoint(
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
     description = {"format": CHECKPOINT_FORMAT, "step": step, "recipe": recipe}
-    with whole_file(path) as partial:
-        contiguous = {name: value.contiguous() for name, value in tensors.items()}
-        partial.write_bytes(save(contiguous, {"stylecli": json.dumps(description)}))
+    write_tensors(tensors, description, path)
 
 
 def load_checkpoint(
