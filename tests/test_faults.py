@@ -21,7 +21,7 @@ from stylecli.stages import painting, reconstruction
 from tests.faults import run_until_killed, torchrun
 from tests.village import DRAFT, NAMES, contents
 
-SMALL = stylecli.PreprocessOptions(max_size=256)
+SMALL = stylecli.PreprocessOptions(max_size=200)
 
 
 def results(folder):
@@ -45,7 +45,7 @@ def unbroken(few, tmp_path_factory):
 
 def test_twenty_kills_across_the_stages_end_as_an_unbroken_run(few, encoder_file, tmp_path):
     stages = [
-        (7, ["preprocess", few, "--max-size", 256]),
+        (7, ["preprocess", few, "--max-size", SMALL.max_size]),
         (3, ["build-cloud"]),
         (4, ["stylize", "--style", "vangogh"]),
         (4, ["render-path", "--frames", 3, "--out", "frames/"]),
@@ -136,7 +136,7 @@ def test_nothing_asks_the_network_once_the_encoder_is_cached(workspace, monkeypa
 
 
 def test_two_processes_divide_depth_and_frames_and_give_the_same(few, unbroken, tmp_path):
-    assert torchrun("preprocess", few, "--max-size", 256) == "workspace\n"
+    assert torchrun("preprocess", few, "--max-size", SMALL.max_size) == "workspace\n"
     assert results(tmp_path / "workspace") == unbroken
     told = torchrun("render-path", "--photo", "--frames", 5, "--out", "two/", "--json")
     assert json.loads(told)["frames"] == 5

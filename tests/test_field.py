@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import stylecli
@@ -25,7 +25,7 @@ from stylecli.workspace import Workspace
 from tests.village import cli, colours_of, held_out_look, psnr, remedy
 
 STYLES = ["vangogh", "harvest"]
-SHORT = FieldOptions(steps=8)
+SHORT = FieldOptions(steps=4)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -58,6 +58,7 @@ def test_the_module_has_the_papers_layers():
 
 
 @given(st.integers(0, 2**32 - 1))
+@example(8656)  # a plane through the origin whose halves mirror each other
 def test_the_grid_fits_marks_of_a_few_pixels_and_roughly_holds_them_between_its_points(seed):
     random = np.random.default_rng(seed)
     plane, waves = (
@@ -67,7 +68,7 @@ def test_the_grid_fits_marks_of_a_few_pixels_and_roughly_holds_them_between_its_
     flat = [random.uniform(-30, 30, (count, 2)) for count in (20_000, 500)]
     seen, between = (np.float32(part @ plane) for part in flat)
     grid.fit(levels := grid.blank_levels(len(seen)), seen, np.sin(flat[0] @ waves), rounds=4)
-    assert np.abs(grid.read(levels, seen) - np.sin(flat[0] @ waves)).mean() < 0.05
+    assert np.abs(grid.read(levels, seen) - np.sin(flat[0] @ waves)).mean() < 0.025
     assert np.abs(grid.read(levels, between) - np.sin(flat[1] @ waves)).mean() < 0.12
 
 
@@ -128,7 +129,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(workspace, trained, monkeypa
 
     def interrupted(self, number):
         taken.append(number)
-        if len(taken) == 6:
+        if len(taken) == 3:
             raise KeyboardInterrupt
         step(self, number)
 
@@ -137,7 +138,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(workspace, trained, monkeypa
     with pytest.raises(KeyboardInterrupt):
         stylecli.train_field(STYLES, options=SHORT, compute=stylecli.Compute("cpu"), force=True)
     stylecli.train_field(STYLES, options=SHORT, compute=stylecli.Compute("cpu"), force=True)
-    assert taken == [0, 1, 2, 3, 4, 5, 5, 6, 7]
+    assert taken == [0, 1, 2, 2, 3]
     if not torch.cuda.is_available():
         np.testing.assert_equal(*(dict(np.load(w / "field.npz")) for w in (workspace, trained)))
     assert not (workspace / "field-checkpoint.safetensors").exists()

@@ -12,6 +12,7 @@ from stylecli.render.rules import LANES
 
 CELLS_PX = (12.0, 4.0, 1.5, 0.7)  # at the size at which the decoder paints
 _FINEST_ROWS = (2**14, 2**22)
+_FAR_CORNER = 1_000_003  # around 0, cells that mirror each other would share a hash
 
 
 def blank_levels(points: int) -> list[np.ndarray]:
@@ -50,7 +51,7 @@ def _corner(at: np.ndarray, k: int, scale: float, corner: int, rows: int) -> tup
     for axis, prime in enumerate((1, 2654435761, 805459861)):
         place, upper = at[k, axis] * scale, corner >> axis & 1
         low = np.floor(place)
-        hashed ^= (int(low) + upper) * prime
+        hashed ^= (int(low) + upper + _FAR_CORNER) * prime
         weight *= place - low if upper else f32(1) - (place - low)
     return (hashed & (rows - 1)) * LANES, weight
 
