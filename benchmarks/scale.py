@@ -63,6 +63,7 @@ def _filmed(photos: Path) -> Path:
     """Each view is held until the next, at 30 frames a second."""
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-r", "{}/{}".format(*_VIDEO)]
     command += ["-i", photos / "%04d.jpg", "-r", "30", "-preset", "ultrafast", "-crf", "18"]
+    command += ["-vf", "crop=trunc(iw/2)*2:trunc(ih/2)*2"]
     subprocess.run([*command, "-pix_fmt", "yuv420p", video := FOLDER / "walk.mp4"], check=True)
     return video
 
