@@ -53,12 +53,6 @@ def _bandwidth() -> float:
     )
 
 
-def _peak() -> float:
-    """float32 operations a second in a large matrix product."""
-    matrix = torch.ones(2048, 2048)
-    return 2 * 2048**3 / _seconds(lambda: matrix @ matrix)
-
-
 def splats(stage: Stage) -> None:
     """Each as a renderer would use it: ours a frame a core, the others all cores on one frame."""
     import open3d
@@ -190,7 +184,6 @@ def lpips(stage: Stage) -> None:
         judge._quick = quick
         seconds = _seconds(lambda: found.append(measure.distance(*map(measure.features, pair))))
         row(name, f"{seconds:.2f} s", f"{found[-1]:.5f}", f"{operations / seconds / 1e9:.0f} G")
-    print(f"\nA large matrix product reaches {_peak() / 1e9:.0f} G.")
 
 
 PARTS = {part.__name__: part for part in (splats, depth, decoding, lpips)}
