@@ -32,9 +32,9 @@ _SCENES = {
 }
 
 
-def _encoder(folder: Path, last: str) -> None:
+def _encoder(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    names = [name for pair in tensor_names("vgg16", last).values() for name in pair]
+    names = [name for pair in tensor_names("vgg16", LAST_LAYER).values() for name in pair]
     with safe_open(locate_encoder(None), "pt") as file:
         save_file({n: file.get_tensor(n).half() for n in names}, folder / "encoder.safetensors")
 
@@ -73,7 +73,7 @@ def main(data: Path) -> None:
         (folder := BUNDLE / "training" / kind).mkdir(parents=True)
         for path in (data / "training" / kind).iterdir():
             Image.open(path).save(folder / f"{path.stem}.webp", quality=quality)
-    _encoder(BUNDLE / "encoder", LAST_LAYER)
+    _encoder(BUNDLE / "encoder")
     for name, part in _SCENES.items():
         _workspace(_photos(data, name)[part], BUNDLE / "training" / name, 512)
     _evaluation(data)

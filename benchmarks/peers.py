@@ -189,5 +189,6 @@ def lpips(stage: Stage) -> None:
 PARTS = {part.__name__: part for part in (splats, depth, decoding, lpips)}
 
 if __name__ == "__main__":
+    built = Stage(Path(sys.argv[1]))
     for name in sys.argv[2:] or PARTS:
-        PARTS[name](Stage(Path(sys.argv[1])))
+        PARTS[name](built)

@@ -69,7 +69,7 @@ def test_the_grid_fits_marks_of_a_few_pixels_and_roughly_holds_them_between_its_
     seen, between = (np.float32(part @ plane) for part in flat)
     grid.fit(levels := grid.blank_levels(len(seen)), seen, np.sin(flat[0] @ waves), rounds=4)
     assert np.abs(grid.read(levels, seen) - np.sin(flat[0] @ waves)).mean() < 0.025
-    assert np.abs(grid.read(levels, between) - np.sin(flat[1] @ waves)).mean() < 0.12
+    assert np.abs(grid.read(levels, between) - np.sin(flat[1] @ waves)).mean() < 0.1
 
 
 def test_each_look_is_its_own_painting_and_keeps_the_scene(workspace, encoder):

@@ -62,7 +62,7 @@ def test_input_past_a_limit_is_refused_before_any_work(photos, tmp_path):
         stylecli.preprocess(folder)
 
 
-@pytest.mark.parametrize("size", [(12, 9), (3000, 4), (7000, 5000)])
+@pytest.mark.parametrize("size", [(1, 1), (12, 9), (3000, 4), (7000, 5000)])
 def test_a_tiny_thin_or_huge_painting_gives_its_colours(workspace, size):
     painting = Image.open(find_style("vangogh")).resize(size, Image.Resampling.BOX)
     painting.save("odd.jpg", quality=95)
