@@ -5,6 +5,7 @@ threads. So numba starts no thread pool that could fight torch's.
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -27,15 +28,19 @@ _SHARED = (
     "render/rules.py",
 )
 _EDITION = digest([file_digest(Path(__file__).parent / name) for name in _SHARED])[:8]
+_compiler = partial(numba.njit, fastmath=True, error_model="numpy")
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compiled on first use and cached on disk. Kernels must see no NaN or infinity."""
+    """Compiled on first use and cached on disk. Kernels must see no NaN or infinity.
+
+    One that another calls is inlined. Otherwise a fresh caller and a cached one run differently
+    optimised copies of it, and a first run rounds unlike the later ones.
+    """
     function.__qualname__ += f"_{_EDITION}"  # names the cache's files
-    compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-    return cast(F, compiler(function))
+    return cast(F, _compiler(cache=True, nogil=True, forceinline=True)(function))
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A small part of a kernel."""
-    return cast(F, numba.njit(inline="always", fastmath=True, error_model="numpy")(function))
+    return cast(F, _compiler(inline="always")(function))

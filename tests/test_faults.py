@@ -94,6 +94,14 @@ def test_depth_goes_on_from_the_last_photo_and_moving_in_can_be_cut(few, unbroke
     assert results(stylecli.options.DEFAULT_WORKSPACE) == unbroken
 
 
+def test_a_first_run_that_compiles_gives_what_cached_kernels_give(few, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    for name in ("first", "second"):
+        words = ["preprocess", few, "--max-size", str(SMALL.max_size), "-q", "-w", name]
+        subprocess.run([sys.executable, "-m", "stylecli", *words], check=True)
+    assert results(tmp_path / "first") == results(tmp_path / "second")
+
+
 def test_a_full_disk_is_named_and_loses_nothing(workspace, tmp_path):
     (tmp_path / "tour.mp4").write_text("mine")
     before = contents(tmp_path)
