@@ -91,7 +91,7 @@ def splats(stage: Stage) -> None:
         )
     # Bytes: a point in view has 16 read, 20 written, then 16 and 36 read; a pixel 20, three times.
     moved = (
-        np.mean([88 * len(fast.project(c).index) + 60 * c.pixels for c in cameras]) / found["ours"]
+        np.mean([88 * len(fast.project(c).point) + 60 * c.pixels for c in cameras]) / found["ours"]
     )
     print(f"\nOurs moves {moved / 1e9:.1f} GB/s; copying reaches {_bandwidth() / 1e9:.1f}.")
 

@@ -10,10 +10,11 @@ from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, DepthMap
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.kernels import f32, inlined, lean_kernel
 from stylecli.parallel import threaded
-from stylecli.render.fast import FastSplatter, pixel_under, span
+from stylecli.render.fast import FastSplatter
 from stylecli.render.rules import SKY_DEPTH
+from stylecli.render.tents import Splats, pixel_under, span
 
 _SAME_SURFACE = (0.12, 0.04, 0.025)  # share of the depth, by confidence
 _FINER = 1.7  # a photo this much closer to a surface replaces its points
@@ -48,16 +49,15 @@ def fuse(
         focal = grid.camera.mean_focal_px
         for part, living, splats in zip(parts, alive, seen, strict=True):
             _cover(
-                splats.index, splats.shape, part.spacing, living, focal,
-                grid.depth, grid.confidence, finest, blocked,
-            )  # fmt: skip
+                splats, part.spacing, living, focal, grid.depth, grid.confidence, finest, blocked
+            )
         sure = grid.confidence != GUESSED
         new = np.where(sure, finest > _FINER * grid.stretch, guesses & ~blocked & (finest >= 1e9))
         new &= ~grid.rim
         if not guesses:
             replaced = new & (finest < 1e9)
             for living, splats in zip(alive, seen, strict=True):
-                _retire(splats.index, splats.shape, grid.depth, replaced, living)
+                _retire(splats, grid.depth, replaced, living)
         parts.append(grid.points(new))
         splatters.append(FastSplatter(parts[-1].xyz, parts[-1].spacing))
         alive.append(np.ones(len(parts[-1]), bool))
@@ -114,10 +114,9 @@ def _on_surface(z: float, depth: float, share: float) -> bool:
     return abs(z - depth) < depth * min(share * max(1.0, 0.7 * depth), 0.3)
 
 
-@kernel
+@lean_kernel
 def _cover(
-    index: np.ndarray,
-    shape: np.ndarray,
+    splats: Splats,
     spacing: np.ndarray,
     alive: np.ndarray,
     focal: float,
@@ -131,13 +130,13 @@ def _cover(
     `blocked` marks pixels that show some other point, unless it lies well behind.
     """
     height, width = depth.shape
-    for k in range(len(index)):
-        if not alive[index[k]]:
+    for k in range(len(splats.point)):
+        if not alive[splats.point[k]]:
             continue
-        z = shape[k, 2]
-        size = spacing[index[k]] * focal / z
-        left, right = span(shape[k, 0], shape[k, 3], width)
-        top, bottom = span(shape[k, 1], shape[k, 3], height)
+        z = splats.depth[k]
+        size = spacing[splats.point[k]] * focal / z
+        left, right = span(splats.x[k], splats.radius[k], width)
+        top, bottom = span(splats.y[k], splats.radius[k], height)
         for y in range(top, bottom):
             for x in range(left, right):
                 if _on_surface(z, depth[y, x], _SAME_SURFACE[confidence[y, x]]):
@@ -146,19 +145,17 @@ def _cover(
                     blocked[y, x] = True
 
 
-@kernel
-def _retire(
-    index: np.ndarray, shape: np.ndarray, depth: np.ndarray, replaced: np.ndarray, alive: np.ndarray
-) -> None:
+@lean_kernel
+def _retire(splats: Splats, depth: np.ndarray, replaced: np.ndarray, alive: np.ndarray) -> None:
     """Drop the coarse points that finer ones replace all over."""
     height, width = depth.shape
-    for k in range(len(index)):
-        at = pixel_under(shape, k, depth)
-        if replaced[at] and _on_surface(shape[k, 2], depth[at], _SAME_SURFACE[2]):
-            left, right = span(shape[k, 0], shape[k, 3], width)
-            top, bottom = span(shape[k, 1], shape[k, 3], height)
+    for k in range(len(splats.point)):
+        at = pixel_under(splats, k, depth)
+        if replaced[at] and _on_surface(splats.depth[k], depth[at], _SAME_SURFACE[2]):
+            left, right = span(splats.x[k], splats.radius[k], width)
+            top, bottom = span(splats.y[k], splats.radius[k], height)
             whole = left > 0 and top > 0 and right < width and bottom < height
             for y in range(top, bottom):
                 for x in range(left, right):
                     whole &= replaced[y, x]
-            alive[index[k]] &= not whole
+            alive[splats.point[k]] &= not whole

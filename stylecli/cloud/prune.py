@@ -4,11 +4,12 @@ import numpy as np
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, MEASURED
-from stylecli.kernels import f32, kernel
+from stylecli.kernels import f32, kernel, lean_kernel
 from stylecli.parallel import threaded
-from stylecli.render.fast import FastSplatter, add_rows, pixel_under
+from stylecli.render.fast import FastSplatter, add_rows
 from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import EMPTY, packed
+from stylecli.render.tents import Splats, pixel_under
 
 _SEEN_THROUGH = 0.92  # a point at less than this share of a pixel's depth floats before it
 _WORST_ERROR = 0.35
@@ -29,7 +30,7 @@ def prune(cloud: Cloud, sources: list[Source], stride: float) -> Cloud:
         benefit = _benefit(source.colour(), front.draw(colours), back.draw(colours), back.depth)
         index, evidence = front.gather(benefit)
         found = source.depth()
-        _vote(front.splats.shape, found.depth, found.confidence, evidence)
+        _vote(front.splats, found.depth, found.confidence, evidence)
         return index, evidence
 
     totals = np.zeros((len(cloud), 4), f32)
@@ -99,15 +100,15 @@ def _benefit(
     return result
 
 
-@kernel
-def _vote(shape: np.ndarray, depth: np.ndarray, confidence: np.ndarray, votes: np.ndarray) -> None:
+@lean_kernel
+def _vote(splats: Splats, depth: np.ndarray, confidence: np.ndarray, votes: np.ndarray) -> None:
     """Column 1: the photo has its surface at the point. Column 2: it sees through the point."""
     height, width = depth.shape
-    for k in range(len(shape)):
-        y, x = pixel_under(shape, k, depth)
+    for k in range(len(splats.point)):
+        y, x = pixel_under(splats, k, depth)
         if confidence[y, x] == GUESSED:
             continue
-        z, weight = shape[k, 2], 1.0 if confidence[y, x] == MEASURED else 0.6
+        z, weight = splats.depth[k], 1.0 if confidence[y, x] == MEASURED else 0.6
         if z >= _SEEN_THROUGH * depth[y, x]:
             votes[k, 1] = weight * (z * _SEEN_THROUGH < depth[y, x])
         elif 0 < x < width - 1 and 0 < y < height - 1:

@@ -1,24 +1,16 @@
 """The splatter on the CPU, in numba. `rules` says what it computes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.kernels import f32, i32, kernel, lean_kernel, u64
 from stylecli.render.lanes import add_lanes
-from stylecli.render.rules import CORE, EMPTY, LANES, NEAREST, RADIUS, RADIUS_PX, thickness
+from stylecli.render.rules import EMPTY, LANES, NEAREST, RADIUS, RADIUS_PX, thickness
+from stylecli.render.tents import Splats, carry, lower_depth, normalise, pixel_under, scale_lanes
 
 BLOCK = 256  # consecutive points lie close together, and are culled together
-
-
-@dataclass(frozen=True, eq=False)
-class Splats:
-    """The points that touch a camera's frame."""
-
-    index: np.ndarray  # (M,) int32
-    shape: np.ndarray  # (M, 4) float32: x, y (the first pixel's centre is 0, 0), depth, radius
 
 
 class FastSplatter:
@@ -38,11 +30,10 @@ class FastSplatter:
         seen = np.flatnonzero((nearest > 0).all(1))
         radius = f32(RADIUS * camera.mean_focal_px)
         # numpy asks for huge pages and numba does not, which halves the time of this step.
-        index = np.empty(len(seen) * BLOCK + 1, np.int32)
-        shape = np.empty((len(index), 4), f32)
-        m = projection.astype(f32)
-        count = _project(self._blocks, seen, m, radius, width, height, index, shape)
-        return Splats(index[:count], shape[:count])
+        room = np.empty((5, len(seen) * BLOCK + 1), f32)
+        splats = Splats(room[0].view(i32), *room[1:])
+        count = _project(self._blocks, seen, projection.astype(f32), radius, width, height, splats)
+        return Splats(*(part[:count] for part in splats))
 
     def map(self, camera: Camera) -> "FastMap":
         return FastMap(self.project(camera), camera)
@@ -51,39 +42,49 @@ class FastSplatter:
 class FastMap:
     def __init__(self, splats: Splats, camera: Camera) -> None:
         self.splats, self._camera = splats, camera
-        self._thickness = f32(thickness(camera))
-        self.depth = _nearest(splats.shape, *camera.size)
+        self._thickness, (width, height) = f32(thickness(camera)), camera.size
+        self.depth = np.full((height + 1, width), f32(EMPTY))[:-1]
+        lower_depth(splats, self.depth)
 
     def draw(self, values: np.ndarray) -> np.ndarray:
-        picture = np.zeros((*self.depth.shape, values.shape[1]), f32)
-        self._carry(self.splats.index, values, picture, True)
-        self.__dict__["_scale"] = _normalise(picture, self.depth)
+        channels, rows = values.shape[1], self.splats.point
+        last = self._drawn(rows, values, channels - LANES)
+        self.__dict__["_scale"] = normalise(last, self.depth)
+        if channels == LANES:
+            return last
+        picture = np.empty((*self.depth.shape, channels), f32)
+        for lane in range(0, channels - LANES, LANES):
+            scale_lanes(self._drawn(rows, values, lane), 0, self._scale, picture, lane)
+        picture[..., -LANES:] = last
         return picture
 
     def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.arange(len(self.splats.index), dtype=np.int32)
+        rows, scaled = np.arange(len(self.splats.point), dtype=i32), self._blank()
         sums = np.zeros((len(rows), picture.shape[2]), f32)
-        self._carry(rows, sums, picture * self._scale[..., None], False)
-        return self.splats.index, sums
+        for lane in range(0, picture.shape[2], LANES):
+            scale_lanes(np.ascontiguousarray(picture, f32), lane, self._scale, scaled, 0)
+            carry(self.splats, rows, self.depth, self._thickness, sums, lane, scaled, False)
+        return self.splats.point, sums
 
     def behind(self) -> "FastMap":
         """What would be seen if the nearest surface were gone."""
-        return self._only(_hidden(self.splats.shape, self.depth, self._thickness))
-
-    def _only(self, mask: np.ndarray) -> "FastMap":
-        kept = np.flatnonzero(mask)
-        splats = Splats(self.splats.index[kept], self.splats.shape.take(kept, axis=0))
-        return FastMap(splats, self._camera)
+        kept = np.flatnonzero(_hidden(self.splats, self.depth, self._thickness))
+        return FastMap(Splats(*(part[kept] for part in self.splats)), self._camera)
 
     @cached_property
     def _scale(self) -> np.ndarray:
         """(H, W): one over each pixel's total weight. Drawing anything finds it too."""
-        picture = np.zeros((*self.depth.shape, LANES), f32)
-        self._carry(np.zeros_like(self.splats.index), np.ones((1, LANES), f32), picture, True)
-        return _normalise(picture, self.depth)
+        ones = self._drawn(np.zeros_like(self.splats.point), np.ones((1, LANES), f32), 0)
+        return normalise(ones, self.depth)
 
-    def _carry(self, rows: np.ndarray, values: np.ndarray, picture: np.ndarray, draw: bool) -> None:
-        _carry(self.splats.shape, rows, self.depth, self._thickness, values, picture, draw)
+    def _blank(self) -> np.ndarray:
+        height, width = self.depth.shape
+        return np.zeros((height + 1, width, LANES), f32)[:-1]
+
+    def _drawn(self, rows: np.ndarray, values: np.ndarray, lane: int) -> np.ndarray:
+        picture = self._blank()
+        carry(self.splats, rows, self.depth, self._thickness, values, lane, picture, True)
+        return picture
 
 
 @kernel
@@ -113,171 +114,47 @@ def _project(
     radius: float,
     width: int,
     height: int,
-    index: np.ndarray,
-    shape: np.ndarray,
+    splats: Splats,
 ) -> int:
-    """Fill `index` and `shape` as `Splats` has them. Returns how many rows."""
-    u, v, z, r = (
-        np.empty(BLOCK, f32),
-        np.empty(BLOCK, f32),
-        np.empty(BLOCK, f32),
-        np.empty(BLOCK, f32),
-    )
-    inside = np.empty(BLOCK, np.uint32)
+    """Fills the splats, and returns how many there are."""
+    inside = np.empty(BLOCK, i32)
     a0, a1, a2, a3 = m[0, 0], m[0, 1], m[0, 2], m[0, 3]
     b0, b1, b2, b3 = m[1, 0], m[1, 1], m[1, 2], m[1, 3]
     c0, c1, c2, c3 = m[2, 0], m[2, 1], m[2, 2], m[2, 3]
-    count = np.uint64(0)
+    count = 0
     for block in seen:
-        p = blocks[block]
+        p, point = blocks[block], splats.point[count:]
+        u, v, z, r = splats.x[count:], splats.y[count:], splats.depth[count:], splats.radius[count:]
         for k in range(BLOCK):
             z[k] = c0 * p[0, k] + c1 * p[1, k] + c2 * p[2, k] + c3
             scale = f32(1) / max(z[k], f32(NEAREST))
             u[k] = (a0 * p[0, k] + a1 * p[1, k] + a2 * p[2, k] + a3) * scale
             v[k] = (b0 * p[0, k] + b1 * p[1, k] + b2 * p[2, k] + b3) * scale
             r[k] = min(max(p[3, k] * radius * scale, f32(RADIUS_PX[0])), f32(RADIUS_PX[1]))
+        kept = i32(0)
         for k in range(BLOCK):
             across = (u[k] > -r[k]) & (u[k] < f32(width - 1) + r[k])
             down = (v[k] > -r[k]) & (v[k] < f32(height - 1) + r[k])
             inside[k] = across & down & (z[k] > f32(NEAREST)) & (p[3, k] > 0)
-        for k in range(BLOCK):
-            index[count] = block * BLOCK + k
-            shape[count, 0], shape[count, 1] = u[k], v[k]
-            shape[count, 2], shape[count, 3] = z[k], r[k]
-            count += np.uint64(inside[k])
-    return int(count)
-
-
-@inlined
-def span(centre: float, reach: float, length: int) -> tuple[int, int]:
-    """The range of pixels within `reach` of `centre`."""
-    return max(int(np.ceil(centre - reach)), 0), min(int(np.floor(centre + reach)) + 1, length)
-
-
-@inlined
-def _is_small(u: float, v: float, r: float, width: int, height: int) -> bool:
-    """Whether the tent is exactly a 2×2 block of pixels inside the frame."""
-    return (r <= f32(1)) & (u >= 0) & (v >= 0) & (u < f32(width - 1)) & (v < f32(height - 1))
+            point[k], kept = block * BLOCK + k, i32(kept + inside[k])
+        if 0 < kept < BLOCK:
+            to = u64(0)
+            for k in range(BLOCK):
+                point[to], u[to], v[to], z[to], r[to] = point[k], u[k], v[k], z[k], r[k]
+                to += u64(inside[k])
+        count += kept
+    return count
 
 
 @kernel
-def _nearest(shape: np.ndarray, width: int, height: int) -> np.ndarray:
-    depth = np.full(height * width, f32(EMPTY))
-    for k in range(len(shape)):
-        u, v, z, r = shape[k, 0], shape[k, 1], shape[k, 2], shape[k, 3]
-        if _is_small(u, v, r, width, height):
-            # The core holds one or two pixels each way. Writing one twice beats a branch.
-            left, right = int(u + f32(CORE)), int(u + f32(1 - CORE))
-            top, bottom = int(v + f32(CORE)) * width, int(v + f32(1 - CORE)) * width
-            for at in (top + left, top + right, bottom + left, bottom + right):
-                depth[np.uint64(at)] = min(depth[np.uint64(at)], z)
-            continue
-        left, right = span(u, f32(CORE) * r, width)
-        top, bottom = span(v, f32(CORE) * r, height)
-        for y in range(top, bottom):
-            at, end = y * width + left, y * width + right
-            while at < end:
-                depth[np.uint64(at)] = min(depth[np.uint64(at)], z)
-                at += 1
-    return depth.reshape(height, width)
-
-
-@inlined
-def _tent(pixel: int, centre: float, reach: float) -> float:
-    return max(reach - abs(f32(pixel) - centre), f32(0))
-
-
-@inlined
-def _exchange(
-    values: np.ndarray, row: int, picture: np.ndarray, at: int, weight: float, draw: bool
-) -> None:
-    if draw:
-        add_lanes(picture, at, weight, values, row)
-    else:
-        add_lanes(values, row, weight, picture, at)
-
-
-@kernel
-def _carry(
-    shape: np.ndarray,
-    rows: np.ndarray,
-    nearest: np.ndarray,
-    thick: float,
-    values: np.ndarray,
-    picture: np.ndarray,
-    draw: bool,
-) -> None:
-    """Add the splats' rows of values to the picture, or the picture to the rows."""
-    height, width, channels = picture.shape
-    depth, thin, zero = nearest.ravel(), f32(1) / thick, f32(0)
-    for lane in range(0, channels, LANES):
-        for k in range(len(shape)):
-            u, v, z, r = shape[k, 0], shape[k, 1], shape[k, 2] * thin, shape[k, 3]
-            row = rows[k] * channels + lane
-            if _is_small(u, v, r, width, height):
-                x, y = int(u), int(v)
-                right, down, first = u - f32(x), v - f32(y), y * width + x
-                left, up = f32(1) - right, f32(1) - down
-                for at, weight in (
-                    (first, left * up),
-                    (first + 1, right * up),
-                    (first + width, left * down),
-                    (first + width + 1, right * down),
-                ):
-                    shown = weight if z <= depth[np.uint64(at)] else zero
-                    _exchange(values, row, picture, at * channels + lane, shown, draw)
-                continue
-            scale = f32(1) / (r * r * r * r)  # each tent sums to 1, so finer points count more
-            if r <= f32(1.5) and _is_small(u - f32(1), v - f32(1), f32(1), width - 2, height - 2):
-                x, y = int(u - f32(0.5)), int(v - f32(0.5))  # a fixed 3×3 loop has no branches
-                wide = _tent(x, u, r), _tent(x + 1, u, r), _tent(x + 2, u, r)
-                for j in range(3):
-                    tall, first = _tent(y + j, v, r) * scale, (y + j) * width + x
-                    for i in range(3):
-                        shown = tall * wide[i] if z <= depth[np.uint64(first + i)] else zero
-                        _exchange(values, row, picture, (first + i) * channels + lane, shown, draw)
-                continue
-            x0, x1 = span(u, r, width)
-            y0, y1 = span(v, r, height)
-            for y in range(y0, y1):
-                tall = _tent(y, v, r) * scale
-                for x in range(x0, x1):
-                    at = y * width + x
-                    shown = tall * _tent(x, u, r) if z <= depth[np.uint64(at)] else zero
-                    _exchange(values, row, picture, at * channels + lane, shown, draw)
-
-
-@kernel
-def _normalise(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Divide by the last channel, in place. Returns the factors."""
-    height, width, channels = picture.shape
-    scale = np.empty((height, width), f32)
-    for y in range(height):
-        for x in range(width):
-            total = max(picture[y, x, channels - 1], f32(1e-12))
-            scale[y, x] = f32(1) / total if depth[y, x] < f32(EMPTY) else f32(0)
-            for lane in range(0, channels, LANES):
-                for c in range(LANES):
-                    picture[y, x, np.uint64(lane + c)] *= scale[y, x]
-    return scale
-
-
-@inlined
-def pixel_under(shape: np.ndarray, k: int, picture: np.ndarray) -> tuple[int, int]:
-    """The row and column nearest to splat k's centre."""
-    row, column = int(shape[k, 1] + f32(0.5)), int(shape[k, 0] + f32(0.5))
-    return min(max(row, 0), picture.shape[0] - 1), min(max(column, 0), picture.shape[1] - 1)
-
-
-@kernel
-def _hidden(shape: np.ndarray, depth: np.ndarray, thick: float) -> np.ndarray:
-    hidden = np.empty(len(shape), np.bool_)
-    for k in range(len(shape)):
-        hidden[k] = shape[k, 2] > thick * depth[pixel_under(shape, k, depth)]
+def _hidden(splats: Splats, depth: np.ndarray, thick: float) -> np.ndarray:
+    hidden = np.empty(len(splats.depth), np.bool_)
+    for k in range(len(hidden)):
+        hidden[k] = splats.depth[k] > thick * depth[pixel_under(splats, k, depth)]
     return hidden
 
 
-@kernel
+@lean_kernel
 def add_rows(target: np.ndarray, index: np.ndarray, rows: np.ndarray) -> None:
     """target[index] += rows, for what `gather` returns."""
     channels = target.shape[1]

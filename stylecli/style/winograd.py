@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from stylecli.devices import lone_workers
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.kernels import f32, inlined, kernel, u64
 
 CHANNELS = 64  # are transformed together, so a layer needs this many; the last group may overlap
 _TILES = 128  # at a time, so that they stay in the cache between the three steps
@@ -25,7 +25,6 @@ _KERNEL_TRANSFORM = (
     (1 / 24, -1 / 12, 1 / 6),
     (0, 0, 1),
 )
-u64: Any = np.uint64  # an index that cannot be negative lets a loop vectorise
 
 
 class Winograd:
