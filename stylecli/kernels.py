@@ -25,7 +25,7 @@ _SHARED = (
     "kernels.py",
     "demo/surfaces.py",
     "depth/maps.py",
-    "render/lanes.py",
+    "simd.py",
     "render/rules.py",
     "render/tents.py",
 )

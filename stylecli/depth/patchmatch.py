@@ -4,17 +4,19 @@ A pixel's plane is its inverse depth q and that value's slopes along x and y, so
 ordinary value, 0. Positions in this file are indices: the first pixel's centre is (0, 0).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.kernels import f32, inlined, kernel, lean_kernel
+from stylecli.simd import beside, load8, store, store_whole, take, take_quarters, where
 
 # Where a window is sampled, as (x, y).
 TAPS = np.array([
     (0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2),
     (-3, -2), (2, -3), (3, 2), (-2, 3),
 ], np.int32)  # fmt: skip
+_OFFSETS, _STEPS = TAPS.astype(f32), np.arange(8, dtype=f32)
 # Whose planes a pixel tries, as (x, y) with y along the direction of the pass. Itself first.
 _NEIGHBOURS = np.array(
     [(0, 0), (0, -1), (-1, 0), (2, -1), (-5, -1), (0, 3), (9, 0), (-17, -4)], np.int32
@@ -104,95 +106,84 @@ def _window(colour: np.ndarray, grey: np.ndarray, y: int, window: np.ndarray) ->
             variance[x] += weight * deviation * deviation
 
 
-@kernel
-def _correlate(
-    window: np.ndarray, source: np.ndarray, size: np.ndarray, warp: np.ndarray, sums: np.ndarray
-) -> None:
-    """Weighted sums of a source over each window, which `warp` places and shears there."""
-    width = warp.shape[1]
-    u, v, ux, uy, vx, vy = warp[0], warp[1], warp[2], warp[3], warp[4], warp[5]
-    last_u, last_v, stride = f32(size[0] - 1), f32(size[1] - 1), np.int32(size[0])
-    index = np.empty(width, np.uint32)
-    right, down = np.empty(width, f32), np.empty(width, f32)
-    upper, lower = np.empty(width, np.uint32), np.empty(width, np.uint32)
-    first, second, cross = np.zeros(width, f32), np.zeros(width, f32), np.zeros(width, f32)
-    mean = window[2, 0]
+@inlined
+def _correlated(
+    window: np.ndarray, x: int, corners: np.ndarray, size: Any, centre: Any, shear: Any, room: Any
+) -> tuple[Any, Any, Any]:
+    """A source's weighted mean, square and product over windows placed and sheared there."""
+    (u, v), (ux, uy, vx, vy), (width, height), pitch = centre, shear, size, window.shape[2]
+    mean = load8(window, 2 * len(TAPS) * pitch + x)
+    index, parts = room
     for t in range(len(TAPS)):
-        dx, dy = f32(TAPS[t, 0]), f32(TAPS[t, 1])
-        for x in range(width):
-            su = min(max(u[x] + ux[x] * dx + uy[x] * dy, f32(0)), last_u)
-            sv = min(max(v[x] + vx[x] * dx + vy[x] * dy, f32(0)), last_v)
-            column, row = np.int32(su), np.int32(sv)
-            right[x], down[x] = su - f32(column), sv - f32(row)
-            index[x] = row * stride + column
-        for x in range(width):
-            corners = source[index[x]]
-            upper[x], lower[x] = np.uint32(corners), np.uint32(corners >> np.uint64(32))
-        weight, deviation = window[0, t], window[1, t]
-        for x in range(width):
-            a, b = f32(np.uint16(upper[x])), f32(np.uint16(upper[x] >> 16))
-            c, d = f32(np.uint16(lower[x])), f32(np.uint16(lower[x] >> 16))
-            top, bottom = a + (b - a) * right[x], c + (d - c) * right[x]
-            value = (top + (bottom - top) * down[x]) * f32(1 / 65535) - mean[x]
-            first[x] += weight[x] * value
-            second[x] += weight[x] * value * value
-            cross[x] += deviation[x] * value
-    for x in range(width):
-        sums[0, x], sums[1, x], sums[2, x] = first[x], second[x], cross[x]
+        dx, dy = _OFFSETS[t, 0], _OFFSETS[t, 1]
+        su = min(max(u + ux * dx + uy * dy, 0), width - 1)
+        sv = min(max(v + vx * dx + vy * dy, 0), height - 1)
+        column, row = np.floor(su), np.floor(sv)
+        store_whole(index, 8 * t, row * width + column)
+        store(parts, 16 * t, su - column)
+        store(parts, 16 * t + 8, sv - row)
+    first = second = cross = beside(0, 0)
+    for t in range(len(TAPS)):  # apart from the loop above, so that no load waits for its position
+        a, b, c, d = take_quarters(corners, index, 8 * t)
+        right, down = load8(parts, 16 * t), load8(parts, 16 * t + 8)
+        top, bottom = a + (b - a) * right, c + (d - c) * right
+        value = (top + (bottom - top) * down) * (1 / 65535) - mean
+        weighted = load8(window, t * pitch + x) * value
+        first, second = first + weighted, second + weighted * value
+        cross = cross + load8(window, (len(TAPS) + t) * pitch + x) * value
+    return first, second, cross
 
 
-@kernel
+@lean_kernel
 def _cost(
-    y: int, planes: np.ndarray, window: np.ndarray, sources: Sources, agreement: float
-) -> np.ndarray:
-    """The cost of a row's (3, W) planes, from the sources that like them best.
+    y: int,
+    planes: np.ndarray,
+    window: np.ndarray,
+    sources: Sources,
+    agreement: float,
+    costs: np.ndarray,
+    room: Any,
+) -> None:
+    """The costs of a row's (3, W) planes, from the sources that like them best.
 
     The others may be occluded. `agreement` weighs the distance from the sources' own depths.
+    Eight pixels go at once, so W must be a multiple of that.
     """
-    width = planes.shape[1]
-    q, qx, qy, variance = planes[0], planes[1], planes[2], window[2, 1]
-    warp, sums = np.empty((6, width), f32), np.empty((3, width), f32)
-    there, away = np.empty(width, f32), np.zeros(width, f32)
-    best, second, third = np.full(width, _UNSEEN), np.full(width, _UNSEEN), np.full(width, _UNSEEN)
-    u, v, ux, uy, vx, vy = warp[0], warp[1], warp[2], warp[3], warp[4], warp[5]
     corners, source_q, sizes, transfers, parallax = sources
-    for s in range(len(sizes)):
-        (a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3) = _rows(transfers[s])
-        a2, b2, c2 = a2 + a1 * f32(y), b2 + b1 * f32(y), c2 + c1 * f32(y)
-        for x in range(width):
-            scale = f32(1) / max(c0 * f32(x) + c2 + c3 * q[x], f32(1e-3))
-            u[x] = (a0 * f32(x) + a2 + a3 * q[x]) * scale
-            v[x] = (b0 * f32(x) + b2 + b3 * q[x]) * scale
-            there[x] = scale
-        for x in range(width):
-            ux[x] = (a0 + a3 * qx[x] - u[x] * (c0 + c3 * qx[x])) * there[x]
-            uy[x] = (a1 + a3 * qy[x] - u[x] * (c1 + c3 * qy[x])) * there[x]
-        for x in range(width):
-            vx[x] = (b0 + b3 * qx[x] - v[x] * (c0 + c3 * qx[x])) * there[x]
-            vy[x] = (b1 + b3 * qy[x] - v[x] * (c1 + c3 * qy[x])) * there[x]
-        _correlate(window, corners[s], sizes[s], warp, sums)
-        last_u, last_v = f32(sizes[s, 0] - 1), f32(sizes[s, 1] - 1)
-        if agreement > 0:
-            theirs, stride, pixels = source_q[s], np.int32(sizes[s, 0]), parallax[s]
-            for x in range(width):
-                column = np.int32(min(max(u[x] + f32(0.5), f32(0)), last_u))
-                row = np.int32(min(max(v[x] + f32(0.5), f32(0)), last_v))
-                gap = abs(theirs[np.uint32(row * stride + column)] - q[x] * there[x]) * pixels
-                away[x] = f32(agreement) * min(gap * f32(0.4), f32(1))
-        for x in range(width):
-            mean = sums[0, x]
-            spread = max(sums[1, x] - mean * mean, f32(0))
-            likeness = (sums[2, x] + _FLAT) / np.sqrt((variance[x] + _FLAT) * (spread + _FLAT))
-            cost = f32(1) - likeness + min(abs(mean), f32(0.3)) + away[x]
-            area = ux[x] * vy[x] - uy[x] * vx[x]
-            seen = (u[x] >= 0) & (u[x] <= last_u) & (v[x] >= 0) & (v[x] <= last_v)
-            cost = cost if seen & (area > f32(0.05)) & (there[x] < f32(100)) else _UNSEEN
-            third[x] = min(third[x], max(second[x], cost))
-            second[x] = min(second[x], max(best[x], cost))
-            best[x] = min(best[x], cost)
-    for x in range(width):
-        best[x] = f32(0.45) * best[x] + f32(0.35) * second[x] + f32(0.2) * third[x]
-    return best
+    pitch = planes.shape[1]
+    for first in range(0, pitch, 8):
+        q, qx, qy = (
+            load8(planes, first),
+            load8(planes, pitch + first),
+            load8(planes, 2 * pitch + first),
+        )
+        x, variance = load8(_STEPS, 0) + first, load8(window, (2 * len(TAPS) + 1) * pitch + first)
+        best = second = third = beside(_UNSEEN, _UNSEEN)
+        for s in range(len(sizes)):
+            (a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3) = _rows(transfers[s])
+            size = width, height = sizes[s, 0], sizes[s, 1]
+            there = 1 / max(x * c0 + (c1 * f32(y) + c2) + q * c3, 1e-3)
+            u = (x * a0 + (a1 * f32(y) + a2) + q * a3) * there
+            v = (x * b0 + (b1 * f32(y) + b2) + q * b3) * there
+            along, down = qx * c3 + c0, qy * c3 + c1
+            ux, uy = (qx * a3 + a0 - u * along) * there, (qy * a3 + a1 - u * down) * there
+            vx, vy = (qx * b3 + b0 - v * along) * there, (qy * b3 + b1 - v * down) * there
+            column = np.floor(min(max(u + 0.5, 0), width - 1))
+            row = np.floor(min(max(v + 0.5, 0), height - 1))
+            store_whole(room[0], 8 * len(TAPS), row * width + column)
+            mean, square, cross = _correlated(
+                window, first, corners[s], size, (u, v), (ux, uy, vx, vy), room
+            )
+            spread = max(square - mean * mean, 0)
+            likeness = (cross + _FLAT) / np.sqrt((variance + _FLAT) * (spread + _FLAT))
+            gap = abs(take(source_q[s], room[0], 8 * len(TAPS)) - q * there) * parallax[s]
+            cost = 1 - likeness + min(abs(mean), 0.3) + min(gap * 0.4, 1) * agreement
+            seen = (u >= 0) & (u <= width - 1) & (v >= 0) & (v <= height - 1)
+            cost = where(seen & (ux * vy - uy * vx > 0.05) & (there < 100), cost, _UNSEEN)
+            third = min(third, max(second, cost))
+            second = min(second, max(best, cost))
+            best = min(best, cost)
+        store(costs, first, best * 0.45 + second * 0.35 + third * 0.2)
 
 
 @inlined
@@ -294,7 +285,10 @@ def improve(
     an edge that runs the way the camera moved.
     """
     height, width = grey.shape
-    window, row = np.empty((3, len(TAPS), width), f32), np.empty((3, width), f32)
+    pitch = (width + 7) // 8 * 8
+    window, row = np.zeros((3, len(TAPS), pitch), f32), np.zeros((3, pitch), f32)
+    cost = np.empty(pitch, f32)
+    room = np.empty(8 * len(TAPS) + 8, np.int32), np.empty(16 * len(TAPS), f32)
     costs, rises = np.empty((height, width), f32), np.empty((height, width), f32)
     q, qx, qy = row[0], row[1], row[2]
     typical, offset = float(sources.parallax.mean()), 0
@@ -317,7 +311,7 @@ def improve(
                     steepest = q[x] * f32(_STEEPEST / search.focal)
                     qx[x] = min(max(qx[x], -steepest), steepest)
                     qy[x] = min(max(qy[x], -steepest), steepest)
-                cost = _cost(y, row, window, sources, search.agreement)
+                _cost(y, row, window, sources, search.agreement, cost, room)
                 total = _roughness(y, row, planes, links, typical)
                 for x in range(width):
                     total[x] += cost[x]
@@ -332,7 +326,7 @@ def improve(
                     _borrow(planes, y, 0, 0, row)
                     for x in range(width):
                         q[x] += f32(away / typical)
-                    cost = _cost(y, row, window, sources, 0.0)
+                    _cost(y, row, window, sources, 0.0, cost, room)
                     for x in range(width):
                         rises[y, x] += f32(weight) * cost[x]
     return costs, rises

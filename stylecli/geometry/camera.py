@@ -101,7 +101,10 @@ class Camera:
         """(H, W, 3) float32 world directions through the pixels' centres, each of depth 1."""
         along = (self.rotation.T @ np.linalg.inv(self.intrinsics)).astype(np.float32)
         x, y = (np.arange(length, dtype=np.float32) + 0.5 for length in self.size)
-        return (x[:, None] * along[:, 0])[None] + (y[:, None] * along[:, 1] + along[:, 2])[:, None]
+        across, down = x[:, None] * along[:, 0], y[:, None] * along[:, 1] + along[:, 2]
+        rays = np.tile(down, len(x))  # whole rows: numpy is slow along an axis of three
+        rays += across.ravel()
+        return rays.reshape(len(y), len(x), 3)
 
     def unproject(self, depth: np.ndarray) -> np.ndarray:
         """An (H, W) depth map to (H, W, 3) world points."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stylecli.kernels import f32, kernel
-from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import EMPTY, LANES, SKY_DEPTH
+from stylecli.simd import add_lanes
 
 _PINHOLE_PX = 2
 _FAR_BEHIND = 2.5

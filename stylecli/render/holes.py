@@ -5,8 +5,8 @@ import numpy as np
 from stylecli.geometry.camera import Camera
 from stylecli.kernels import f32, kernel
 from stylecli.render.edges import soften_silhouettes, without_leaks
-from stylecli.render.lanes import add_lanes
 from stylecli.render.rules import EMPTY, LANES, Projection, Projector
+from stylecli.simd import add_lanes
 
 _FAR = 4.0  # a surface farther than this has no greater claim on a hole
 

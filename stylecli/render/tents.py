@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stylecli.kernels import f32, i32, inlined, kernel, lean_kernel, u64
-from stylecli.render.lanes import load, load_two, store, summed, two, unless_below
 from stylecli.render.rules import CORE, EMPTY, LANES, RADIUS_PX
+from stylecli.simd import beside, folded, load4, load8, store, where
 
 _RUN = 256
 _WIDEST = int(2 * RADIUS_PX[1])
@@ -133,20 +133,20 @@ def _carry_run(tents: Any, rows: np.ndarray, lane: int, sides: Any, draw: bool) 
 @inlined
 def _carry_one(columns: int, lines: int, place: Any, tents: Any, sides: Any, draw: bool) -> None:
     (k, first, row), (_, weights, front, depth), (values, picture) = place, tents, sides
-    value, z = load(values, row), front[k]
+    value, z = load4(values, row), front[k]
     for pair in range((columns + 1) // 2):
-        wide = two(weights[u64(2 * pair * _RUN + k)], weights[u64((2 * pair + 1) * _RUN + k)])
-        tinted, total = wide * two(value, value), two(0, 0)
+        wide = beside(weights[u64(2 * pair * _RUN + k)], weights[u64((2 * pair + 1) * _RUN + k)])
+        tinted, total = wide * beside(value, value), beside(0, 0)
         for line in range(lines):
             at = first + line * picture.shape[1] + 2 * pair
-            nearest = two(depth[u64(at)], depth[u64(at + 1)])
-            tall = unless_below(weights[u64((_WIDEST + line) * _RUN + k)], nearest, z)
+            nearest = beside(depth[u64(at)], depth[u64(at + 1)])
+            tall = where(z <= nearest, weights[u64((_WIDEST + line) * _RUN + k)], 0)
             if draw:
-                store(picture, at * LANES, load_two(picture, at * LANES) + tall * tinted)
+                store(picture, at * LANES, load8(picture, at * LANES) + tall * tinted)
             else:
-                total = total + tall * load_two(picture, at * LANES)
+                total = total + tall * load8(picture, at * LANES)
         if not draw:
-            value = value + summed(total * wide)
+            value = value + folded(total * wide)
     if not draw:
         store(values, row, value)
 
@@ -171,5 +171,5 @@ def scale_lanes(
     for y in range(scale.shape[0]):
         for x in range(scale.shape[1]):
             at = y * scale.shape[1] + x
-            pixel = load(source, at * source.shape[2] + lane) * scale[y, x]
+            pixel = load4(source, at * source.shape[2] + lane) * scale[y, x]
             store(target, at * target.shape[2] + to_lane, pixel)

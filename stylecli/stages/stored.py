@@ -16,6 +16,8 @@ from stylecli.geometry.camera import Camera
 from stylecli.pictures import read_picture
 from stylecli.workspace import Record, Workspace
 
+_KEPT_BYTES = 200_000_000  # of decoded photos
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -83,8 +85,14 @@ def read_photo(workspace: Workspace, view: View) -> np.ndarray:
 def read_sources(workspace: Workspace) -> list[Source]:
     """The photos that were not held out."""
 
+    kept: dict[str, np.ndarray] = {}  # the first that fit: passes go through all photos in turn
+
     def colour(view: View) -> np.ndarray:
-        return exposed(read_photo(workspace, view), view.gain)
+        if (photo := kept.get(view.name)) is None:
+            photo = read_photo(workspace, view)
+            if len(kept) * photo.nbytes < _KEPT_BYTES:
+                kept[view.name] = photo
+        return exposed(photo, view.gain)
 
     def depth(view: View) -> DepthMap:
         path = workspace.depth_file(view.name)
