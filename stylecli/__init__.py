@@ -33,6 +33,8 @@ from stylecli.style.library import bundled_styles
 
 # Huge pages for torch's large tensors. Without them, page faults take half of a CPU convolution.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Between its operations torch's threads would spin for milliseconds, on cores that kernels need.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 __all__ = [
     "CloudOptions",

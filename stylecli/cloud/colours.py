@@ -33,7 +33,8 @@ def fit_colours(cloud: Cloud, sources: list[Source]) -> np.ndarray:
         title = f"Fitting colours: pass {number} of {len(_TOLERANCES)}"
         for index, sums in threaded(errors, sources, title):
             add_rows(totals, index, sums)
-        colours[:, :3] += totals[:, :3] / (totals[:, 3:] + f32(1e-3))
+        for channel in range(3):
+            colours[:, channel] += totals[:, channel] / (totals[:, 3] + f32(1e-3))
     return to_bytes(colours[:, :3])
 
 

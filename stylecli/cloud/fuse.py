@@ -10,13 +10,13 @@ from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, DepthMap
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
-from stylecli.kernels import f32, inlined, lean_kernel
+from stylecli.kernels import f32, inlined, lean_kernel, u64
 from stylecli.parallel import threaded
 from stylecli.render.fast import FastSplatter
-from stylecli.render.rules import SKY_DEPTH
+from stylecli.render.rules import EMPTY, SKY_DEPTH
 from stylecli.render.tents import Splats, pixel_under, span
 
-_SAME_SURFACE = (0.12, 0.04, 0.025)  # share of the depth, by confidence
+_SAME_SURFACE = np.array([0.12, 0.04, 0.025], f32)  # share of the depth, by confidence
 _FINER = 1.7  # a photo this much closer to a surface replaces its points
 _WELL_BEHIND = 1.5
 _MAX_STRETCH = 1.6  # of a point's spacing, on a surface that slants away from its photo
@@ -39,23 +39,26 @@ def fuse(
 ) -> Cloud:
     """`stride` is the photos' pixels between points. Without `guesses`, only confirmed depth."""
     radius = shell_radius([source.camera for source in sources])
-    parts = [] if cloud is None else [cloud]
-    splatters = [FastSplatter(part.xyz, part.spacing) for part in parts]
-    alive = [np.ones(len(part), bool) for part in parts]
-    for grid in threaded(lambda i: _Grid(sources[i], i, stride, radius), order, title):
-        finest = np.full(grid.depth.shape, f32(1e9))
-        blocked = np.zeros(grid.depth.shape, bool)
+    kept = [] if cloud is None else [(cloud, FastSplatter(cloud.xyz, cloud.spacing))]
+    parts: list[Cloud] = []
+    splatters: list[FastSplatter] = []
+    alive: list[np.ndarray] = []
+
+    def prepared(number: int) -> _Grid:
+        """The given cloud stays whole, so any thread can compare a photo with it."""
+        grid = _Grid(sources[number], number, stride, radius)
+        for part, splatter in kept:
+            grid.cover(splatter.project(grid.camera), part, np.ones(len(part), bool))
+        return grid
+
+    for grid in threaded(prepared, order, title):
         seen = [splatter.project(grid.camera) for splatter in splatters]
-        focal = grid.camera.mean_focal_px
-        for part, living, splats in zip(parts, alive, seen, strict=True):
-            _cover(
-                splats, part.spacing, living, focal, grid.depth, grid.confidence, finest, blocked
-            )
-        sure = grid.confidence != GUESSED
-        new = np.where(sure, finest > _FINER * grid.stretch, guesses & ~blocked & (finest >= 1e9))
+        for splats, part, living in zip(seen, parts, alive, strict=True):
+            grid.cover(splats, part, living)
+        sure, bare = grid.confidence != GUESSED, grid.finest >= EMPTY
+        new = np.where(sure, grid.finest > _FINER * grid.stretch, guesses & ~grid.blocked & bare)
         new &= ~grid.rim
-        if not guesses:
-            replaced = new & (finest < 1e9)
+        if not guesses and (replaced := new & ~bare).any():
             for living, splats in zip(alive, seen, strict=True):
                 _retire(splats, grid.depth, replaced, living)
         parts.append(grid.points(new))
@@ -65,7 +68,8 @@ def fuse(
         while len(parts) > _FEW_PARTS and 2 * len(parts[-1]) >= len(parts[-2]):
             parts[-2:], alive[-2:] = [Cloud.joined(parts[-2:])], [np.concatenate(alive[-2:])]
             splatters[-2:] = [FastSplatter(parts[-1].xyz, parts[-1].spacing)]
-    return Cloud.joined(parts).only(np.concatenate(alive))
+    added = Cloud.joined(parts).only(np.concatenate(alive))
+    return added if cloud is None else Cloud.joined([cloud, added])
 
 
 class _Grid:
@@ -90,28 +94,36 @@ class _Grid:
         if self._sky.any():
             self.rim = self._sky & ~ndimage.minimum_filter(self._sky, 5)
         self.stretch = np.sqrt(obliquity(self.depth, self.camera.mean_focal_px, _MAX_STRETCH**2))
+        self.finest = np.full(self.depth.shape, f32(EMPTY))
+        self.blocked = np.zeros(self.depth.shape, bool)
+
+    def cover(self, splats: Splats, part: Cloud, alive: np.ndarray) -> None:
+        focal, found = f32(self.camera.mean_focal_px), (self.depth, self.confidence)
+        _cover(splats, part.spacing, alive, focal, *found, self.finest, self.blocked)
 
     def points(self, mask: np.ndarray) -> Cloud:
         """In tiles, so that consecutive points lie together."""
         y, x = np.nonzero(mask)
         order = np.argsort((y // _TILE_PX) * mask.shape[1] + x // _TILE_PX, kind="stable")
         y, x = y[order], x[order]
-        depth = self.depth[y, x]
+        rows, columns, at = self._rows[y], self._columns[x], y * mask.shape[1] + x
+        depth, rays = self.depth.take(at), self._rays.reshape(-1, 3).take(at, axis=0)
+        in_photo = rows.astype(int) * self._colour.shape[1] + columns
         return Cloud(
-            xyz=self._rays[y, x] * depth[:, None] + self.camera.position.astype(f32),
-            rgb=(self._colour[self._rows[y], self._columns[x]] * 255 + 0.5).astype(np.uint8),
-            spacing=depth * self.stretch[y, x] / f32(self.camera.mean_focal_px),
+            xyz=rays * depth[:, None] + self.camera.position.astype(f32),
+            rgb=(self._colour.reshape(-1, 3).take(in_photo, axis=0) * 255 + 0.5).astype(np.uint8),
+            spacing=depth * self.stretch.take(at) / f32(self.camera.mean_focal_px),
             photo=np.full(len(x), self._number, np.uint16),
-            pixel=np.column_stack([self._columns[x], self._rows[y]]),
-            confidence=self.confidence[y, x],
-            sky=self._sky[y, x],
+            pixel=np.column_stack([columns, rows]),
+            confidence=self.confidence.take(at),
+            sky=self._sky.take(at),
         )
 
 
 @inlined
 def _on_surface(z: float, depth: float, share: float) -> bool:
     """Depth is known less well with distance."""
-    return abs(z - depth) < depth * min(share * max(1.0, 0.7 * depth), 0.3)
+    return abs(z - depth) < depth * min(share * max(f32(1), f32(0.7) * depth), f32(0.3))
 
 
 @lean_kernel
@@ -137,11 +149,11 @@ def _cover(
         size = spacing[splats.point[k]] * focal / z
         left, right = span(splats.x[k], splats.radius[k], width)
         top, bottom = span(splats.y[k], splats.radius[k], height)
-        for y in range(top, bottom):
-            for x in range(left, right):
+        for y in range(u64(top), u64(bottom)):
+            for x in range(u64(left), u64(right)):
                 if _on_surface(z, depth[y, x], _SAME_SURFACE[confidence[y, x]]):
                     finest[y, x] = min(finest[y, x], size)
-                elif z < _WELL_BEHIND * depth[y, x]:
+                elif z < f32(_WELL_BEHIND) * depth[y, x]:
                     blocked[y, x] = True
 
 

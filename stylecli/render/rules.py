@@ -34,9 +34,10 @@ def packed(values: np.ndarray) -> np.ndarray:
     """(..., C) values as float32 groups of LANES, ending in a 1. Bytes are scaled to [0, 1]."""
     channels = values.shape[-1]
     result = np.ones((*values.shape[:-1], (channels // LANES + 1) * LANES), np.float32)
-    result[..., :channels] = values
-    if values.dtype == np.uint8:
-        result[..., :channels] *= 1 / 255
+    scale = np.float32(1 / 255 if values.dtype == np.uint8 else 1)
+    # numpy is slow along a short axis, so a few channels go one by one.
+    for part in range(channels) if channels <= LANES else [slice(channels)]:
+        np.multiply(values[..., part], scale, out=result[..., part])
     return result
 
 

@@ -10,6 +10,7 @@ from stylecli.cloud.points import Cloud, nearest
 from stylecli.devices import side_by_side
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
+from stylecli.kernels import f32, kernel
 from stylecli.parallel import threaded
 from stylecli.render.rules import RenderMap, Splatter, point_means
 from stylecli.style.painter import Painter
@@ -41,9 +42,20 @@ def _claims(view: RenderMap, camera: Camera) -> np.ndarray:
     return fade * np.float32(camera.mean_focal_px / max(camera.size)) / (view.depth * handicap)
 
 
+@kernel
 def _share(claim: np.ndarray, held: np.ndarray) -> np.ndarray:
     low, high = _TAKE_OVER
-    return np.clip((claim / (held + np.float32(1e-12)) - low) / (high - low), 0, 1)
+    return np.clip((claim / (held + f32(1e-12)) - f32(low)) / f32(high - low), 0, 1)
+
+
+@kernel
+def _take_over(index: np.ndarray, means: np.ndarray, colours: np.ndarray, held: np.ndarray) -> None:
+    """`means` are a view's colour and claim for the points in `index`."""
+    shares = _share(means[:, 3], held[index])
+    for k, point in enumerate(index):
+        for c in range(3):
+            colours[point, c] += shares[k] * (means[k, c] - colours[point, c])
+        held[point] += shares[k] * (means[k, 3] - held[point])
 
 
 def _covering_views(splatter: Splatter, count: int, cameras: list[Camera]) -> list[Camera]:
@@ -100,9 +112,5 @@ def _baked(
 
     views = _covering_views(painter.anchors, count, cameras)
     for index, means, _ in side_by_side(painted, views, title):
-        share = _share(means[:, 3], held[index])
-        taken = np.flatnonzero(share)
-        index, means, share = index[taken], means[taken], share[taken]
-        colours[index] += share[:, None] * (means[:, :3] - colours[index])
-        held[index] += share * (means[:, 3] - held[index])
+        _take_over(index, means, colours, held)
     return colours, held

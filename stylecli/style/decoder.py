@@ -34,10 +34,10 @@ class Conv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         kernel = self.kernel.view(len(self.bias), self.side, self.side, -1).permute(0, 3, 1, 2)
-        padded = F.pad(x, (1, 1, 1, 1), mode="replicate") if self.side == 3 else x
         wide = self.side == 3 and min(kernel.shape[:2]) >= CHANNELS
         if wide and x.is_cpu and x.dtype == torch.float32 and not torch.is_grad_enabled():
-            return Winograd(kernel.detach(), self.bias.detach()).linear(padded)[..., 1:-1, 1:-1]
+            return Winograd(kernel.detach(), self.bias.detach()).linear(x)
+        padded = F.pad(x, (1, 1, 1, 1), mode="replicate") if self.side == 3 else x
         return F.conv2d(padded, kernel.to(x.dtype), self.bias.to(x.dtype))
 
 

@@ -7,10 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylecli import progress
 from stylecli.cloud.points import Cloud, Source
 from stylecli.cloud.sky import skies
-from stylecli.devices import to_batch
+from stylecli.devices import side_by_side, to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.render import make_projector
 from stylecli.render.rules import SKY_DEPTH, Projector
@@ -61,7 +60,6 @@ def painted_view(camera: Camera, stroke_size: float = 1.0) -> Camera:
     return camera.scaled(max(scale, 4 * SIZE_STEP_PX / min(camera.size)), SIZE_STEP_PX)
 
 
-@torch.no_grad()
 def back_project(
     cloud: Cloud, sources: list[Source], model: StyleModel, encoder: Encoder, compress: bool = True
 ) -> tuple[PointFeatures, Sample]:
@@ -74,12 +72,14 @@ def back_project(
 
     shape = model.architecture
     channels = shape.channels if compress else FEATURE_CHANNELS + shape.grain
-    values, drawn = np.zeros((len(index), channels), np.float16), []
+    values = np.zeros((len(index), channels), np.float16)
     # The sky's features come from the sky alone, so that no roofline is printed on it.
     layer, pictures = 2 * cloud.photo[index] + cloud.sky[index], (sources, skies(sources))
     layers = np.union1d(layer, 2 * (layer // 2)).tolist()
     each = -(-_SAMPLE_POINTS // sum(which % 2 == 0 for which in layers))
-    for which in progress.track(layers, "Encoding photos"):
+
+    @torch.no_grad()
+    def encoded(which: int) -> tuple[Tensor, Tensor, np.ndarray, np.ndarray] | None:
         number, sky = divmod(which, 2)
         source = pictures[sky][number]
         photo = to_batch(source.colour(), encoder.device)
@@ -88,8 +88,9 @@ def back_project(
         maps = model.with_grain(activations, torch.Generator().manual_seed(which))
         at = (cloud.pixel[index[layer == which]] + 0.5) / sizes[number]
         values[layer == which] = _read(model.compress(maps) if compress else maps, at).cpu().numpy()
-        if not sky:
-            drawn.append(_drawn(source, photo, activations, each, seed=number))
+        return None if sky else _drawn(source, photo, activations, each, seed=number)
+
+    drawn = list(filter(None, side_by_side(encoded, layers, "Encoding photos")))
     spacing = cloud.spacing[index] * np.sqrt(counts, dtype=np.float32)
     found, colours, xyz, far = zip(*drawn, strict=True)
     groups = group(np.concatenate(xyz), np.concatenate(far), encoder.device)
@@ -109,6 +110,6 @@ def _drawn(
     """Random pixels' activations, colours and positions, and which of them are sky."""
     at, camera = np.random.default_rng(seed).random((count, 2)), source.camera
     columns, rows = (at * camera.size).astype(int).T
-    depth = np.minimum(source.depth().depth, 2 * SKY_DEPTH)
-    xyz, sky = camera.unproject(depth)[rows, columns], depth[rows, columns] > SKY_DEPTH
-    return _read(activations, at, "nearest"), _read(photo, at, "nearest"), xyz, sky
+    depth = np.minimum(source.depth().depth[rows, columns], 2 * SKY_DEPTH)
+    xyz = camera.rays()[rows, columns] * depth[:, None] + camera.position.astype(np.float32)
+    return _read(activations, at, "nearest"), _read(photo, at, "nearest"), xyz, depth > SKY_DEPTH

@@ -35,8 +35,9 @@ def _blurred(pictures: Tensor) -> Tensor:
     """With a deviation of one pixel."""
     x = F.pad(pictures, (2, 2, 2, 2), mode="replicate")
     for _ in range(4):
-        x = F.avg_pool2d(x, 2, stride=1)
-    return x
+        x = x[..., 1:] + x[..., :-1]
+        x = x[..., 1:, :] + x[..., :-1, :]
+    return x / 256
 
 
 class Painter:
@@ -99,7 +100,7 @@ class Painter:
     def paint(self, camera: Camera, sharpening: float = 0.0) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
         view = painted_view(camera, self._stroke_size)
-        painted = self.decode(*self.inputs(view, self.splatter.map(view)))
+        painted = self.decode(*self.inputs(view, self.splatter.map(view))).contiguous()
         if sharpening:
             painted = painted.clamp(0, 1)
             painted = painted + sharpening * (painted - _blurred(painted))

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from stylecli.devices import lone_workers
-from stylecli.kernels import f32, inlined, kernel, u64
+from stylecli.kernels import f32, inlined, lean_kernel
+from stylecli.simd import load8, store, where
 
-CHANNELS = 64  # are transformed together, so a layer needs this many; the last group may overlap
+CHANNELS = 24  # with fewer, the transforms cost more than they save
 _TILES = 128  # at a time, so that they stay in the cache between the three steps
 _NO_FLOOR = -3e38
 _KERNEL_TRANSFORM = (
@@ -43,8 +44,8 @@ class Winograd:
         return _Layer.apply(maps, self)
 
     def linear(self, maps: Tensor) -> Tensor:
-        """Without the ReLU, and without a gradient."""
-        return _convolved(maps, None, self.forward, self.bias, _NO_FLOOR)
+        """Without the ReLU or a gradient, and with the edges repeated instead of zeros."""
+        return _convolved(maps, None, self.forward, self.bias, _NO_FLOOR, beyond=1)
 
 
 def _transformed(weight: Tensor) -> Tensor:
@@ -70,9 +71,17 @@ class _Layer(torch.autograd.Function):
 
 
 def _convolved(
-    maps: Tensor, gate: Tensor | None, weights: Tensor, bias: np.ndarray, floor: float
+    maps: Tensor,
+    gate: Tensor | None,
+    weights: Tensor,
+    bias: np.ndarray,
+    floor: float,
+    beyond: float = 0,
 ) -> Tensor:
-    """Of the maps where `gate` is positive. Results below `floor` are raised to it."""
+    """Of the maps where `gate` is positive. Results below `floor` are raised to it.
+
+    Outside the maps stands their edge, times `beyond`.
+    """
     source, opened = (
         part.detach().permute(0, 2, 3, 1).contiguous().numpy()
         for part in (maps, maps if gate is None else gate)
@@ -84,12 +93,13 @@ def _convolved(
 
     def work(worker: int) -> None:
         scratch = [torch.empty(36 * size, channels) for channels in weights.shape[1:]]
+        cell = np.empty((6, 6, max(weights.shape[1:])), f32)
         for first in range(worker * size, tiles, threads * size):
             count = min(size, tiles - first)
             before, after = (part[: 36 * count].view(36, count, -1) for part in scratch)
-            _to_tiles(source, opened, gate is not None, first, before.numpy())
+            _to_tiles(source, opened, gate is not None, f32(beyond), first, cell, before.numpy())
             torch.bmm(before, weights, out=after)
-            _from_tiles(after.numpy(), first, bias, f32(floor), result.numpy())
+            _from_tiles(after.numpy(), first, bias, f32(floor), cell, result.numpy())
 
     list((lone_workers(threads).map if threads > 1 else map)(work, range(threads)))
     return result.permute(0, 3, 1, 2)
@@ -102,91 +112,103 @@ def _corner(tile: int, height: int, width: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _six(cell: np.ndarray, at: int, step: int) -> tuple[float, float, float, float, float, float]:
+def _six(values: np.ndarray, at: int, step: int) -> Any:
     return (
-        cell[u64(at)],
-        cell[u64(at + step)],
-        cell[u64(at + 2 * step)],
-        cell[u64(at + 3 * step)],
-        cell[u64(at + 4 * step)],
-        cell[u64(at + 5 * step)],
+        load8(values, at),
+        load8(values, at + step),
+        load8(values, at + 2 * step),
+        load8(values, at + 3 * step),
+        load8(values, at + 4 * step),
+        load8(values, at + 5 * step),
     )
 
 
 @inlined
-def _spread(cell: np.ndarray, start: int, step: int) -> None:
-    for at in range(start, start + CHANNELS):
-        a, b, c, d, e, f = _six(cell, at, step)
-        cell[u64(at)] = f32(4) * a - f32(5) * c + e
-        cell[u64(at + step)] = (e - f32(4) * c) + (d - f32(4) * b)
-        cell[u64(at + 2 * step)] = (e - f32(4) * c) - (d - f32(4) * b)
-        cell[u64(at + 3 * step)] = (e - c) + f32(2) * (d - b)
-        cell[u64(at + 4 * step)] = (e - c) - f32(2) * (d - b)
-        cell[u64(at + 5 * step)] = f32(4) * b - f32(5) * d + f
+def _spread(six: Any, target: np.ndarray, at: int, step: int) -> None:
+    a, b, c, d, e, f = six
+    store(target, at, 4 * a - 5 * c + e)
+    store(target, at + step, (e - 4 * c) + (d - 4 * b))
+    store(target, at + 2 * step, (e - 4 * c) - (d - 4 * b))
+    store(target, at + 3 * step, (e - c) + 2 * (d - b))
+    store(target, at + 4 * step, (e - c) - 2 * (d - b))
+    store(target, at + 5 * step, 4 * b - 5 * d + f)
 
 
 @inlined
-def _collect(cell: np.ndarray, start: int, step: int) -> None:
-    for at in range(start, start + CHANNELS):
-        a, b, c, d, e, f = _six(cell, at, step)
-        cell[u64(at)] = a + (b + c) + (d + e)
-        cell[u64(at + step)] = (b - c) + f32(2) * (d - e)
-        cell[u64(at + 2 * step)] = (b + c) + f32(4) * (d + e)
-        cell[u64(at + 3 * step)] = (b - c) + f32(8) * (d - e) + f
+def _collected(six: Any) -> Any:
+    a, b, c, d, e, f = six
+    return (
+        a + (b + c) + (d + e),
+        (b - c) + 2 * (d - e),
+        (b + c) + 4 * (d + e),
+        (b - c) + 8 * (d - e) + f,
+    )
 
 
-@kernel
+@inlined
+def _input(row: Any, x: int, channel: int) -> Any:
+    maps, gate, gated, beyond, start, factor = row
+    _, _, width, channels = maps.shape
+    at = start + min(max(x, 0), width - 1) * channels + channel
+    value = load8(maps, at) * (factor if 0 <= x < width else beyond)
+    return where(load8(gate, at) > 0, value, 0) if gated else value
+
+
+@lean_kernel
 def _to_tiles(
-    maps: np.ndarray, gate: np.ndarray, gated: bool, first: int, tiles: np.ndarray
+    maps: np.ndarray,
+    gate: np.ndarray,
+    gated: bool,
+    beyond: float,
+    first: int,
+    cell: np.ndarray,
+    tiles: np.ndarray,
 ) -> None:
+    """Eight channels at a time. The last eight may overlap those before."""
     (_, height, width, channels), count = maps.shape, tiles.shape[1]
-    source, opened, target = maps.ravel(), gate.ravel(), tiles.ravel()
-    cell = np.empty(36 * CHANNELS, f32)
     for tile in range(count):
-        picture, top, left = _corner(first + tile, height, width)
-        for start in range(0, channels, CHANNELS):
-            group = min(start, channels - CHANNELS)
-            for k in range(36):
-                y, x, to = top + k // 6 - 1, left + k % 6 - 1, k * CHANNELS
-                at = ((picture * height + y) * width + x) * channels + group
-                if not (0 <= y < height and 0 <= x < width):
-                    cell[to : to + CHANNELS] = 0
-                elif gated:
-                    for c in range(CHANNELS):
-                        cell[u64(to + c)] = source[u64(at + c)] * f32(opened[u64(at + c)] > 0)
-                else:
-                    for c in range(CHANNELS):
-                        cell[u64(to + c)] = source[u64(at + c)]
-            for k in range(6):
-                _spread(cell, k * CHANNELS, 6 * CHANNELS)
-            for k in range(6):
-                _spread(cell, 6 * k * CHANNELS, CHANNELS)
-            for k in range(36):
-                to = (k * count + tile) * channels + group
-                for c in range(CHANNELS):
-                    target[u64(to + c)] = cell[u64(k * CHANNELS + c)]
+        picture, top, x = _corner(first + tile, height, width)
+        for j in range(6):
+            y = top + j - 1
+            start = (picture * height + min(max(y, 0), height - 1)) * width * channels
+            row = maps, gate, gated, beyond, start, f32(1) if 0 <= y < height else beyond
+            for group in range(0, channels, 8):
+                c = min(group, channels - 8)
+                left = _input(row, x - 1, c), _input(row, x, c), _input(row, x + 1, c)
+                right = _input(row, x + 2, c), _input(row, x + 3, c), _input(row, x + 4, c)
+                _spread(left + right, cell, 6 * j * channels + c, channels)
+        for i in range(6):
+            for group in range(0, channels, 8):
+                c = min(group, channels - 8)
+                six = _six(cell, i * channels + c, 6 * channels)
+                _spread(six, tiles, (i * count + tile) * channels + c, 6 * count * channels)
 
 
-@kernel
+@lean_kernel
 def _from_tiles(
-    tiles: np.ndarray, first: int, bias: np.ndarray, floor: float, maps: np.ndarray
+    tiles: np.ndarray,
+    first: int,
+    bias: np.ndarray,
+    floor: float,
+    cell: np.ndarray,
+    maps: np.ndarray,
 ) -> None:
     (_, height, width, channels), count = maps.shape, tiles.shape[1]
-    source, target, cell = tiles.ravel(), maps.ravel(), np.empty(36 * CHANNELS, f32)
     for tile in range(count):
         picture, top, left = _corner(first + tile, height, width)
-        for start in range(0, channels, CHANNELS):
-            group = min(start, channels - CHANNELS)
-            for k in range(36):
-                at = (k * count + tile) * channels + group
-                for c in range(CHANNELS):
-                    cell[u64(k * CHANNELS + c)] = source[u64(at + c)]
-            for k in range(6):
-                _collect(cell, k * CHANNELS, 6 * CHANNELS)
-            for y in range(min(4, height - top)):
-                _collect(cell, 6 * y * CHANNELS, CHANNELS)
-                for x in range(min(4, width - left)):
-                    to = ((picture * height + top + y) * width + left + x) * channels + group
-                    for c in range(CHANNELS):
-                        value = cell[u64((6 * y + x) * CHANNELS + c)] + bias[u64(group + c)]
-                        target[u64(to + c)] = max(value, floor)
+        for i in range(6):
+            for group in range(0, channels, 8):
+                c = min(group, channels - 8)
+                four = _collected(
+                    _six(tiles, (i * count + tile) * channels + c, 6 * count * channels)
+                )
+                for j in range(4):
+                    store(cell, (6 * j + i) * channels + c, four[j])
+        for j in range(min(4, height - top)):
+            start = ((picture * height + top + j) * width + left) * channels
+            for group in range(0, channels, 8):
+                c = min(group, channels - 8)
+                four = _collected(_six(cell, 6 * j * channels + c, channels))
+                for i in range(4):
+                    if left + i < width:
+                        store(maps, start + i * channels + c, max(four[i] + load8(bias, c), floor))
