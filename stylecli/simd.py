@@ -1,7 +1,7 @@
 """Short vectors of float32 for kernels, where numba finds no SIMD by itself.
 
 A vector takes arithmetic, `abs`, `min`, `max`, `np.floor` and `np.sqrt`, beside another or a
-number. A comparison gives a mask, for `&` and `where`. Positions are in the flattened array, and
+number. A comparison gives a mask, for `&`, `none` and `where`. Positions are in the flattened array, and
 are not checked.
 """
 
@@ -99,6 +99,16 @@ _unary(np.sqrt, "sqrt")
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return _Vector(mask.count)(mask, yes, no), _on_vectors(ir.IRBuilder.select)
+
+
+@intrinsic
+def none(_: Any, mask: Any) -> Any:
+    bits = ir.IntType(mask.count)
+
+    def build(builder: Any, lanes: Any) -> Any:
+        return builder.icmp_unsigned("==", builder.bitcast(lanes, bits), bits(0))
+
+    return types.boolean(mask), _on_vectors(build)
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stylecli.kernels import f32, inlined, kernel, lean_kernel
-from stylecli.simd import beside, load8, store, store_whole, take, take_quarters, where
+from stylecli.simd import beside, load8, none, store, store_whole, take, take_quarters, where
 
 # Where a window is sampled, as (x, y).
 TAPS = np.array([
@@ -165,6 +165,9 @@ def _cost(
             there = 1 / max(x * c0 + (c1 * f32(y) + c2) + q * c3, 1e-3)
             u = (x * a0 + (a1 * f32(y) + a2) + q * a3) * there
             v = (x * b0 + (b1 * f32(y) + b2) + q * b3) * there
+            seen = (u >= 0) & (u <= width - 1) & (v >= 0) & (v <= height - 1)
+            if none(seen):
+                continue
             along, down = qx * c3 + c0, qy * c3 + c1
             ux, uy = (qx * a3 + a0 - u * along) * there, (qy * a3 + a1 - u * down) * there
             vx, vy = (qx * b3 + b0 - v * along) * there, (qy * b3 + b1 - v * down) * there
@@ -178,7 +181,6 @@ def _cost(
             likeness = (cross + _FLAT) / np.sqrt((variance + _FLAT) * (spread + _FLAT))
             gap = abs(take(source_q[s], room[0], 8 * len(TAPS)) - q * there) * parallax[s]
             cost = 1 - likeness + min(abs(mean), 0.3) + min(gap * 0.4, 1) * agreement
-            seen = (u >= 0) & (u <= width - 1) & (v >= 0) & (v <= height - 1)
             cost = where(seen & (ux * vy - uy * vx > 0.05) & (there < 100), cost, _UNSEEN)
             third = min(third, max(second, cost))
             second = min(second, max(best, cost))
@@ -311,7 +313,10 @@ def improve(
                     steepest = q[x] * f32(_STEEPEST / search.focal)
                     qx[x] = min(max(qx[x], -steepest), steepest)
                     qy[x] = min(max(qy[x], -steepest), steepest)
-                _cost(y, row, window, sources, search.agreement, cost, room)
+                if number and not trial:  # a pixel's own plane costs what it did in the last pass
+                    cost[:width] = costs[y]
+                else:
+                    _cost(y, row, window, sources, search.agreement, cost, room)
                 total = _roughness(y, row, planes, links, typical)
                 for x in range(width):
                     total[x] += cost[x]

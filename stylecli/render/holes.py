@@ -6,7 +6,7 @@ from stylecli.geometry.camera import Camera
 from stylecli.kernels import f32, kernel
 from stylecli.render.edges import soften_silhouettes, without_leaks
 from stylecli.render.rules import EMPTY, LANES, Projection, Projector
-from stylecli.simd import add_lanes
+from stylecli.simd import add_lanes, load4, store
 
 _FAR = 4.0  # a surface farther than this has no greater claim on a hole
 
@@ -53,26 +53,30 @@ def _fill(picture: np.ndarray, depth: np.ndarray, also_depth: bool) -> None:
 @kernel
 def _pull(picture: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     height, width, channels = picture.shape
-    small = np.zeros(((height + 1) // 2, (width + 1) // 2, channels), f32)
-    small_depth = np.full(small.shape[:2], f32(EMPTY))
-    flat = depth.ravel()
-    for y in range(small.shape[0]):
-        upper, lower = 2 * y * width, min(2 * y + 1, height - 1) * width
-        for x in range(small.shape[1]):
-            left, right = 2 * x, min(2 * x + 1, width - 1)
-            corners = (upper + left, upper + right, lower + left, lower + right)
-            total = squares = f32(0)
-            for at in corners:
-                z = flat[np.uint64(at)] if flat[np.uint64(at)] < f32(EMPTY) else f32(0)
-                total, squares = total + z, squares + z * z
-            if total == 0:
-                continue
-            small_depth[y, x] = squares / total
-            first, scale = (y * small.shape[1] + x) * channels, f32(1) / squares
-            for at in corners:
-                z = flat[np.uint64(at)] if flat[np.uint64(at)] < f32(EMPTY) else f32(0)
-                for lane in range(0, channels, LANES):
-                    add_lanes(small, first + lane, z * z * scale, picture, at * channels + lane)
+    rows, columns = (height + 1) // 2, (width + 1) // 2
+    small, small_depth = np.empty((rows, columns, channels), f32), np.empty((rows, columns), f32)
+    z, weights = np.zeros((2, 2 * columns), f32), np.empty((4, columns), f32)
+    for y in range(rows):
+        lines = 2 * y, min(2 * y + 1, height - 1)
+        for j in range(2):
+            for x in range(width):
+                z[j, x] = depth[lines[j], x] * f32(depth[lines[j], x] < f32(EMPTY))
+            z[j, -1] = z[j, width - 1]
+        for x in range(columns):
+            a, b, c, d = z[0, 2 * x], z[0, 2 * x + 1], z[1, 2 * x], z[1, 2 * x + 1]
+            squares, total = max(a * a + b * b + c * c + d * d, f32(1e-20)), a + b + c + d
+            small_depth[y, x] = squares / total if total > 0 else f32(EMPTY)
+            weights[0, x], weights[1, x] = a * a / squares, b * b / squares
+            weights[2, x], weights[3, x] = c * c / squares, d * d / squares
+        for lane in range(0, channels, LANES):
+            upper, lower = lines[0] * width * channels + lane, lines[1] * width * channels + lane
+            for x in range(columns):
+                left, right = 2 * x * channels, min(2 * x + 1, width - 1) * channels
+                mean = load4(picture, upper + left) * weights[0, x]
+                mean = mean + load4(picture, upper + right) * weights[1, x]
+                mean = mean + load4(picture, lower + left) * weights[2, x]
+                mean = mean + load4(picture, lower + right) * weights[3, x]
+                store(small, (y * columns + x) * channels + lane, mean)
     return small, small_depth
 
 
