@@ -67,10 +67,11 @@ def side_by_side[T, R](work: Callable[[T], R], items: Collection[T], title: str)
     return map(work, progress.track(items, title))
 
 
-def to_batch(picture: np.ndarray, device: torch.device) -> Tensor:
+def to_batch(picture: np.ndarray | Tensor, device: torch.device) -> Tensor:
     """(H, W, C), float or 8-bit, as a float (1, C, H, W) batch; 8-bit is scaled to [0, 1]."""
-    batch = torch.tensor(picture, device=device).permute(2, 0, 1)[None]
-    return batch / 255 if picture.dtype == np.uint8 else batch
+    copied = torch.tensor(picture, device=device) if isinstance(picture, np.ndarray) else picture
+    batch = copied.contiguous().permute(2, 0, 1)[None]
+    return batch / 255 if batch.dtype == torch.uint8 else batch
 
 
 def from_batch(batch: Tensor) -> np.ndarray:

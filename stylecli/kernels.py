@@ -25,6 +25,7 @@ _SHARED = (
     "kernels.py",
     "demo/surfaces.py",
     "depth/maps.py",
+    "depth/matching.py",
     "simd.py",
     "render/rules.py",
     "render/tents.py",

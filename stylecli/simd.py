@@ -1,8 +1,8 @@
 """Short vectors of float32 for kernels, where numba finds no SIMD by itself.
 
 A vector takes arithmetic, `abs`, `min`, `max`, `np.floor` and `np.sqrt`, beside another or a
-number. A comparison gives a mask, for `&`, `none` and `where`. Positions are in the flattened array, and
-are not checked.
+number. A comparison gives a mask, for `&`, `none` and `where`. Positions are in the flattened
+array, and are not checked.
 """
 
 import operator

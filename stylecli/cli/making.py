@@ -29,14 +29,16 @@ def preprocess(
     max_size: p.MaxSize = PreprocessOptions.max_size,
     holdout: p.Holdout = None,
     workspace: p.Workspace = DEFAULT_WORKSPACE,
-    device: p.AnyDevice = Compute.device,
+    device: p.Device = Compute.device,
     force: p.Force = False,
     json: p.Json = False,
     quiet: p.Quiet = False,
 ) -> None:
     """Find where each photo was taken, and the depth of every pixel."""
     perform(
-        lambda: api.preprocess(source, workspace, PreprocessOptions(max_size, holdout), force),
+        lambda: api.preprocess(
+            source, workspace, PreprocessOptions(max_size, holdout), force, Compute(device)
+        ),
         json,
         quiet,
     )

@@ -1,109 +1,32 @@
-"""PatchMatch stereo with slanted planes, a whole row of pixels at a time so that it vectorises.
+"""PatchMatch stereo on the CPU, a whole row of pixels at a time so that it vectorises."""
 
-A pixel's plane is its inverse depth q and that value's slopes along x and y, so infinity is an
-ordinary value, 0. Positions in this file are indices: the first pixel's centre is (0, 0).
-"""
-
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from stylecli.depth.matching import (
+    ANYWHERE,
+    FLAT,
+    GROUND,
+    NEIGHBOURS,
+    PROBE_PX,
+    SLOPE,
+    STEEPEST,
+    STEP,
+    TAPS,
+    TILT,
+    UNSEEN,
+    Search,
+    Sources,
+    row_links,
+    row_window,
+    shift,
+    trials,
+)
 from stylecli.kernels import f32, inlined, kernel, lean_kernel
 from stylecli.simd import beside, load8, none, store, store_whole, take, take_quarters, where
 
-# Where a window is sampled, as (x, y).
-TAPS = np.array([
-    (0, 0), (-1, -1), (1, -1), (-1, 1), (1, 1), (-2, 0), (2, 0), (0, -2), (0, 2),
-    (-3, -2), (2, -3), (3, 2), (-2, 3),
-], np.int32)  # fmt: skip
 _OFFSETS, _STEPS = TAPS.astype(f32), np.arange(8, dtype=f32)
-# Whose planes a pixel tries, as (x, y) with y along the direction of the pass. Itself first.
-_NEIGHBOURS = np.array(
-    [(0, 0), (0, -1), (-1, 0), (2, -1), (-5, -1), (0, 3), (9, 0), (-17, -4)], np.int32
-)
-# Further candidates, made by _propose.
-_SLOPE, _STEP, _NUDGE, _TILT, _GROUND, _ANYWHERE = range(6)
-_UNSEEN = f32(0.8)  # the cost in a view that does not show the pixel
-_FLAT = f32(1.5e-5)  # variance at which a window counts as blank
-_COLOUR_SCALE = f32(0.12)
-_PROBE_PX = 2.0
-_STEEPEST = f32(40.0)  # tangent of the most grazing view of a plane
-
-
-class Sources(NamedTuple):
-    """The S photos that one is compared with. Pictures are flattened, one to a row."""
-
-    corners: np.ndarray  # (S, pixels) uint64, from `pack_corners`
-    q: np.ndarray  # (S, pixels) float32: their inverse depths so far
-    sizes: np.ndarray  # (S, 2) int32
-    transfers: np.ndarray  # (S, 3, 4) float32, from `index_transfer`
-    parallax: np.ndarray  # (S,) float32
-
-
-class Search(NamedTuple):
-    noise: np.ndarray  # (3, more than W) float32 in [-1, 1]
-    ground: np.ndarray  # (3,), from `ground_in_view`
-    nearest: float  # the highest inverse depth that is drawn at random
-    focal: float
-    passes: int
-    explore: bool
-    agreement: float
-    smoothness: float
-
-
-@kernel
-def pack_corners(grey: np.ndarray, corners: np.ndarray) -> None:
-    """Each pixel with its right and lower neighbours in 64 bits: one load a bilinear sample."""
-    height, width = grey.shape
-    for y in range(height):
-        below = min(y + 1, height - 1)
-        for x in range(width):
-            right, bits = min(x + 1, width - 1), 0
-            for value in (grey[below, right], grey[below, x], grey[y, right], grey[y, x]):
-                bits = bits << 16 | int(min(value, 1) * 65535)
-            corners[y * width + x] = bits
-
-
-@kernel
-def _shift(values: np.ndarray, by: int, result: np.ndarray) -> None:
-    """result[x] = values[x + by], with the ends repeated."""
-    width = len(values)
-    start, end = min(max(-by, 0), width), max(min(width - by, width), 0)
-    source, target = values[start + by : end + by], result[start:end]
-    for x in range(end - start):
-        target[x] = source[x]
-    result[:start], result[end:] = values[0], values[width - 1]
-
-
-@kernel
-def _window(colour: np.ndarray, grey: np.ndarray, y: int, window: np.ndarray) -> None:
-    """For row y: each tap's weight [0] and weighted deviation [1]; the mean and variance [2].
-
-    A tap counts by how like the centre it looks, so a window stays on its own surface.
-    """
-    height, width = grey.shape
-    mean, variance, total = window[2, 0], window[2, 1], window[2, 2]
-    window[2] = 0
-    for t in range(len(TAPS)):
-        row = min(max(y + TAPS[t, 1], 0), height - 1)
-        weights, values = window[0, t], window[1, t]
-        weights[:] = 0
-        for c in range(3):
-            _shift(colour[c, row], TAPS[t, 0], values)
-            for x in range(width):
-                weights[x] += abs(values[x] - colour[c, y, x]) * f32(1 / (3 * _COLOUR_SCALE))
-        _shift(grey[row], TAPS[t, 0], values)
-        for x in range(width):
-            weights[x] = f32(1) / (f32(1) + weights[x] * weights[x]) ** 2
-            total[x] += weights[x]
-            mean[x] += weights[x] * values[x]
-    for x in range(width):
-        mean[x] /= total[x]
-    for t in range(len(TAPS)):
-        for x in range(width):
-            weight, deviation = window[0, t, x] / total[x], window[1, t, x] - mean[x]
-            window[0, t, x], window[1, t, x] = weight, weight * deviation
-            variance[x] += weight * deviation * deviation
 
 
 @inlined
@@ -158,7 +81,7 @@ def _cost(
             load8(planes, 2 * pitch + first),
         )
         x, variance = load8(_STEPS, 0) + first, load8(window, (2 * len(TAPS) + 1) * pitch + first)
-        best = second = third = beside(_UNSEEN, _UNSEEN)
+        best = second = third = beside(UNSEEN, UNSEEN)
         for s in range(len(sizes)):
             (a0, a1, a2, a3), (b0, b1, b2, b3), (c0, c1, c2, c3) = _rows(transfers[s])
             size = width, height = sizes[s, 0], sizes[s, 1]
@@ -178,10 +101,10 @@ def _cost(
                 window, first, corners[s], size, (u, v), (ux, uy, vx, vy), room
             )
             spread = max(square - mean * mean, 0)
-            likeness = (cross + _FLAT) / np.sqrt((variance + _FLAT) * (spread + _FLAT))
+            likeness = (cross + FLAT) / np.sqrt((variance + FLAT) * (spread + FLAT))
             gap = abs(take(source_q[s], room[0], 8 * len(TAPS)) - q * there) * parallax[s]
             cost = 1 - likeness + min(abs(mean), 0.3) + min(gap * 0.4, 1) * agreement
-            cost = where(seen & (ux * vy - uy * vx > 0.05) & (there < 100), cost, _UNSEEN)
+            cost = where(seen & (ux * vy - uy * vx > 0.05) & (there < 100), cost, UNSEEN)
             third = min(third, max(second, cost))
             second = min(second, max(best, cost))
             best = min(best, cost)
@@ -220,25 +143,12 @@ def _roughness(
 
 
 @kernel
-def _links(grey: np.ndarray, y: int, smoothness: float) -> np.ndarray:
-    """(3, W): how strongly each pixel of a row is tied upward, downward and to the right."""
-    height, width = grey.shape
-    links = np.empty((3, width), f32)
-    for side in range(3):
-        row = min(max(y + 4 * side - 2, 0), height - 1) if side < 2 else y
-        for x in range(width):
-            unlike = (grey[row, min(x + 2 * (side // 2), width - 1)] - grey[y, x]) / _COLOUR_SCALE
-            links[side, x] = smoothness / (1 + unlike * unlike)
-    return links
-
-
-@kernel
 def _borrow(planes: np.ndarray, y: int, dx: int, dy: int, row: np.ndarray) -> None:
     """The planes of the pixels (dx, dy) away, continued to row y."""
     height, width = planes.shape[1:]
     other = min(max(y + dy, 0), height - 1)
     for c in range(3):
-        _shift(planes[c, other], dx, row[c])
+        shift(planes[c, other], dx, row[c])
     q, qx, qy = row[0], row[1], row[2]
     for x in range(width):
         q[x] += qx[x] * f32(x - min(max(x + dx, 0), width - 1)) + qy[x] * f32(y - other)
@@ -253,26 +163,26 @@ def _propose(
     q, qx, qy = row[0], row[1], row[2]
     a, b, c = search.noise[0, offset:], search.noise[1, offset:], search.noise[2, offset:]
     unit = f32(1 / search.focal)
-    if move == _SLOPE:  # the slope that the neighbours' depths have
+    if move == SLOPE:  # the slope that the neighbours' depths have
         above, below = max(y - 3, 0), min(y + 3, height - 1)
         for x in range(width):
             qy[x] = (planes[0, below, x] - planes[0, above, x]) / f32(below - above)
         for x in range(width - 6):
             qx[x + 3] = (q[x + 6] - q[x]) * f32(1 / 6)
-    elif move == _TILT:
+    elif move == TILT:
         for x in range(width):
             reach = max(q[x] * unit, abs(qx[x]) + abs(qy[x]))
             qx[x], qy[x] = qx[x] + reach * b[x], qy[x] + reach * c[x]
-    elif move == _GROUND:
+    elif move == GROUND:
         qx[:], qy[:] = search.ground[0], search.ground[1]
         for x in range(width):
             q[x] = qx[x] * f32(x) + qy[x] * f32(y) + search.ground[2]
-    elif move == _ANYWHERE:
+    elif move == ANYWHERE:
         for x in range(width):
             q[x] = f32(search.nearest) * a[x] * a[x]
             qx[x], qy[x] = q[x] * b[x] * unit, q[x] * c[x] * unit
     else:
-        reach = f32(step * (1.5 if move == _STEP else 0.3))
+        reach = f32(step * (1.5 if move == STEP else 0.3))
         for x in range(width):
             q[x] += reach * a[x]
 
@@ -294,23 +204,23 @@ def improve(
     costs, rises = np.empty((height, width), f32), np.empty((height, width), f32)
     q, qx, qy = row[0], row[1], row[2]
     typical, offset = float(sources.parallax.mean()), 0
-    borrowed, moves = (len(_NEIGHBOURS), _ANYWHERE + 1) if search.explore else (6, _NUDGE + 1)
+    borrowed, moves = trials(search)
     for number in range(search.passes):
         way = 1 - 2 * (number % 2)
         for count in range(height):
             y, side = (count if way > 0 else height - 1 - count), 1 - 2 * (count % 2)
-            _window(colour, grey, y, window)
-            links = _links(grey, y, search.smoothness)
+            row_window(colour, grey, y, window)
+            links = row_links(grey, y, search.smoothness)
             totals = np.full(width, f32(1e9))
             for trial in range(borrowed + moves):
-                whose = _NEIGHBOURS[trial if trial < borrowed else 0]
+                whose = NEIGHBOURS[trial if trial < borrowed else 0]
                 _borrow(planes, y, way * side * whose[0], way * whose[1], row)
                 if trial >= borrowed:
                     offset = (offset * 31 + 7919) % (search.noise.shape[1] - width)
                     _propose(trial - borrowed, planes, y, search, offset, 1 / typical, row)
                 for x in range(width):
                     q[x] = min(max(q[x], f32(0)), f32(10 * search.nearest))
-                    steepest = q[x] * f32(_STEEPEST / search.focal)
+                    steepest = q[x] * f32(STEEPEST / search.focal)
                     qx[x] = min(max(qx[x], -steepest), steepest)
                     qy[x] = min(max(qy[x], -steepest), steepest)
                 if number and not trial:  # a pixel's own plane costs what it did in the last pass
@@ -327,7 +237,7 @@ def improve(
                     totals[x] = min(totals[x], total[x])
             if number == search.passes - 1:
                 rises[y] = 0
-                for away, weight in ((0.0, -1.0), (-_PROBE_PX, 0.5), (_PROBE_PX, 0.5)):
+                for away, weight in ((0.0, -1.0), (-PROBE_PX, 0.5), (PROBE_PX, 0.5)):
                     _borrow(planes, y, 0, 0, row)
                     for x in range(width):
                         q[x] += f32(away / typical)

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
+from stylecli import gpu
 from stylecli.depth import patchmatch
 from stylecli.depth.check import confidence, index_transfer, parallax
 from stylecli.depth.complete import complete, enlarge, fill_planes
 from stylecli.depth.exposure import exposed
 from stylecli.depth.ground import find_ground, ground_in_view, shared
 from stylecli.depth.maps import AGREED, GUESSED, MEASURED, Estimate
+from stylecli.depth.matching import Search, Sources, pack_corners
 from stylecli.depth.neighbours import choose_neighbours
 from stylecli.depth.settle import GroundMatch
 from stylecli.geometry.camera import Camera
@@ -63,12 +65,18 @@ class Stereo:
         picture: Callable[[int], np.ndarray],
         given: Callable[[int], np.ndarray | None],
         shelf: Shelf,
+        device: str,
     ) -> None:
         self._scene, self._gains, self._picture, self._given = scene, gains, picture, given
         self._numbers, self._shelf = range(len(scene.sightings)), shelf
         self._neighbours = choose_neighbours(scene, _CHECKED_NEIGHBOURS)
         self._grounds: list[np.ndarray | None] = [None for _ in self._numbers]
         self._last_step: str | None = None
+        self._improve: Callable[..., tuple[np.ndarray, np.ndarray]] = patchmatch.improve
+        if gpu.has_triton(device):
+            from stylecli.depth.cuda import improver
+
+            self._improve = improver(device)
 
     def write(self, files: list[Path]) -> None:
         """A DepthMap's arrays for each photo."""
@@ -139,23 +147,23 @@ class Stereo:
         sources = np.zeros((len(others), longest), np.uint64)
         source_q = np.zeros((len(others), longest), np.float32)
         for row, other in enumerate(others):
-            patchmatch.pack_corners(other.grey, sources[row])
+            pack_corners(other.grey, sources[row])
             source_q[row, : other.grey.size] = other.planes[0].ravel()
         depths = self._scene.depths(number)
         noise = np.random.default_rng([number, count]).uniform(-1, 1, (3, 20_011))
         planes = ours.planes.copy()
-        cost, rise = patchmatch.improve(
+        cost, rise = self._improve(
             planes,
             np.ascontiguousarray(np.moveaxis(ours.colour(), -1, 0)),
             ours.grey,
-            patchmatch.Sources(
+            Sources(
                 sources,
                 source_q,
                 np.array([other.camera.size for other in others], np.int32),
                 np.array([index_transfer(ours.camera, other.camera) for other in others]),
                 np.array([parallax(ours.camera, other.camera) for other in others], np.float32),
             ),
-            patchmatch.Search(
+            Search(
                 noise=noise.astype(np.float32),
                 ground=ground_in_view(self._grounds[number], ours.camera),
                 nearest=2.5 / float(np.quantile(depths, 0.02)) if len(depths) else 5.0,

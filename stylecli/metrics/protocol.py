@@ -16,6 +16,7 @@ from stylecli.geometry.paths import tour, usual_camera
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips
 from stylecli.metrics.warp import Warp
+from stylecli.render import held
 from stylecli.render.holes import draw_whole
 from stylecli.render.rules import RenderMap, Splatter
 from stylecli.style import losses
@@ -42,7 +43,8 @@ class Remembering:
 
 def drawing(splatter: Splatter, colours: np.ndarray, device: torch.device) -> Drawing:
     """Frames of packed point colours."""
-    return lambda camera: to_batch(draw_whole(splatter, camera, colours)[..., :3], device)
+    values = held(colours, device.type)
+    return lambda camera: to_batch(draw_whole(splatter, camera, values)[..., :3], device)
 
 
 def frame_sets(cameras: list[Camera], gaps: Iterable[int] = GAPS.values()) -> list[list[Camera]]:

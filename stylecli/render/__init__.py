@@ -1,17 +1,35 @@
-"""The splatter: fast kernels, their plain twin, the paper's discs, and hole filling."""
+"""The splatter: kernels for a CPU and for CUDA, their plain twin, the paper's discs, and hole
+filling.
+"""
 
 import numpy as np
 
+from stylecli import gpu
 from stylecli.errors import StyleError
-from stylecli.render.rules import DISC_RULES, Projector, Splatter
+from stylecli.render.rules import DISC_RULES, Held, Projector, Splatter
+
+_NUMBA_DEVICE = "cpu"
+
+
+def held(values: np.ndarray, device: str) -> Held:
+    """Packed values where a device's splatter reads them. What it makes of them stays there."""
+    if device == _NUMBA_DEVICE:
+        return values
+    import torch
+
+    return torch.tensor(values, device=device)
 
 
 def make_splatter(xyz: np.ndarray, spacing: np.ndarray, device: str) -> Splatter:
     """`device` is a resolved one: cpu, cuda or mps."""
-    if device == "cpu":
+    if device == _NUMBA_DEVICE:
         from stylecli.render.fast import FastSplatter
 
         return FastSplatter(xyz, spacing)
+    if gpu.has_triton(device):
+        from stylecli.render.cuda import CudaSplatter
+
+        return CudaSplatter(xyz, spacing, device)
     from stylecli.render.plain import PlainSplatter
 
     return PlainSplatter(xyz, spacing, device)

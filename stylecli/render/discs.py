@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from stylecli.geometry.camera import Camera
-from stylecli.render.rules import DISC_LAYERS, DISC_RADIUS_PX, EMPTY, NEAREST
+from stylecli.render.rules import DISC_LAYERS, DISC_RADIUS_PX, EMPTY, NEAREST, Held
 
 
 class DiscSplatter:
@@ -43,8 +43,8 @@ class DiscMap:
         self._starts = torch.searchsorted(pixel, torch.arange(depth.numel(), device=pixel.device))
         self._point, self._weight, self.depth = point, weight, depth.cpu().numpy()
 
-    def draw(self, values: np.ndarray) -> np.ndarray:
-        stored = torch.from_numpy(values).to(self._point.device)
+    def draw(self, values: Held) -> np.ndarray:
+        stored = torch.as_tensor(values, device=self._point.device)
         sums = torch.nn.functional.embedding_bag(
             self._point, stored, self._starts, mode="sum", per_sample_weights=self._weight
         )

@@ -3,27 +3,30 @@
 import numpy as np
 
 from stylecli.kernels import f32, kernel
-from stylecli.render.rules import EMPTY, LANES, SKY_DEPTH
-from stylecli.simd import add_lanes
-
-_PINHOLE_PX = 2
-_FAR_BEHIND = 2.5
-_LEAK = 0.1  # of the frame's mean side: the largest patch of sky that counts as a leak
-_SILHOUETTE = 1.04  # ratio of neighbouring depths
+from stylecli.render.rules import (
+    EMPTY,
+    FAR_BEHIND,
+    LANES,
+    PINHOLE_PX,
+    SILHOUETTE,
+    SKY_DEPTH,
+    widest_leak,
+)
+from stylecli.simd import load4, store
 
 
 def without_leaks(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """Empty the pixels where something far shows through a surface. Returns the new depth."""
     result = depth.copy()
     _empty_pinholes(picture, depth, result)
-    _empty_enclosed_sky(picture, result, int(_LEAK * sum(depth.shape) / 2))
+    _empty_enclosed_sky(picture, result, widest_leak(depth.shape))
     return result
 
 
 @kernel
 def _empty_pinholes(picture: np.ndarray, depth: np.ndarray, result: np.ndarray) -> None:
     height, width = depth.shape
-    r = _PINHOLE_PX
+    r = PINHOLE_PX
     closed = np.empty(max(width - 2 * r, 0), f32)
     for y in range(r, height - r):
         above, here, below = depth[y - r], depth[y], depth[y + r]
@@ -31,7 +34,7 @@ def _empty_pinholes(picture: np.ndarray, depth: np.ndarray, result: np.ndarray) 
             across = max(here[x], here[x + 2 * r])
             down = max(above[x + r], below[x + r])
             diagonals = min(max(above[x], below[x + 2 * r]), max(above[x + 2 * r], below[x]))
-            closed[x] = max(min(across, down), diagonals) * f32(_FAR_BEHIND)
+            closed[x] = max(min(across, down), diagonals) * f32(FAR_BEHIND)
         for x in range(len(closed)):
             if here[x + r] > closed[x]:
                 result[y, x + r], picture[y, x + r] = EMPTY, 0
@@ -61,18 +64,28 @@ def _empty_enclosed_sky(picture: np.ndarray, depth: np.ndarray, longest: int) ->
 def soften_silhouettes(picture: np.ndarray, depth: np.ndarray) -> None:
     """In place. A pixel on an edge shows part of both sides; wholly one or the other, it crawls."""
     height, width, channels = picture.shape
-    edge, mixed = np.zeros(width, np.bool_), np.empty(channels, f32)
-    for y in range(1, height - 1):
-        above, here, below = depth[y - 1], depth[y], depth[y + 1]
-        for x in range(width - 2):
-            low = min(here[x], here[x + 1], here[x + 2], above[x + 1], below[x + 1])
-            high = max(here[x], here[x + 1], here[x + 2], above[x + 1], below[x + 1])
-            edge[x + 1] = high > f32(_SILHOUETTE) * low
-        for x in range(width):
-            if edge[x]:
-                at, mixed[:] = y * width + x, 0
-                for other in (at, at, at - 1, at + 1, at - width, at + width):
+    # A row's results wait until the next has read its pixels.
+    edge, mixed = np.zeros(width, np.bool_), np.empty((2, width, channels), f32)
+    places, counts = np.empty((2, width), np.int64), np.zeros(2, np.int64)
+    for y in range(1, height):
+        now, before = y % 2, 1 - y % 2
+        counts[now] = 0
+        if y < height - 1:
+            above, here, below = depth[y - 1], depth[y], depth[y + 1]
+            for x in range(width - 2):
+                low = min(here[x], here[x + 1], here[x + 2], above[x + 1], below[x + 1])
+                high = max(here[x], here[x + 1], here[x + 2], above[x + 1], below[x + 1])
+                edge[x + 1] = high > f32(SILHOUETTE) * low
+            for x in range(width):
+                if edge[x]:
                     for lane in range(0, channels, LANES):
-                        add_lanes(mixed, lane, f32(1 / 6), picture, other * channels + lane)
-                for c in range(channels):
-                    picture[y, x, c] = mixed[c]
+                        at = (y * width + x) * channels + lane
+                        total = load4(picture, at) * 2
+                        for step in (-1, 1, -width, width):
+                            total = total + load4(picture, at + step * channels)
+                        store(mixed, (now * width + counts[now]) * channels + lane, total * (1 / 6))
+                    places[now, counts[now]] = x
+                    counts[now] += 1
+        for k in range(counts[before]):
+            for c in range(channels):
+                picture[y - 1, places[before, k], c] = mixed[before, k, c]

@@ -5,19 +5,21 @@ import numpy as np
 from stylecli.geometry.camera import Camera
 from stylecli.kernels import f32, kernel
 from stylecli.render.edges import soften_silhouettes, without_leaks
-from stylecli.render.rules import EMPTY, LANES, Projection, Projector
+from stylecli.render.rules import EMPTY, FAR_CLAIM, LANES, Held, Projection, Projector
 from stylecli.simd import add_lanes, load4, store
 
-_FAR = 4.0  # a surface farther than this has no greater claim on a hole
 
-
-def draw_whole(splatter: Projector, camera: Camera, values: np.ndarray) -> np.ndarray:
+def draw_whole(splatter: Projector, camera: Camera, values: Held) -> Held:
     """The packed picture of packed values, with no holes."""
     return whole_picture(splatter.map(camera), values)
 
 
-def whole_picture(view: Projection, values: np.ndarray) -> np.ndarray:
+def whole_picture(view: Projection, values: Held) -> Held:
     picture = view.draw(values)
+    if not isinstance(picture, np.ndarray):
+        from stylecli.render.plain_holes import mended
+
+        return mended(picture, view.nearest)  # type: ignore[attr-defined]
     depth = without_leaks(picture, view.depth)
     soften_silhouettes(fill_holes(picture, depth), depth)
     return picture
@@ -101,7 +103,7 @@ def _push(
                 row = min(max(y // 2 + j * (2 * (y % 2) - 1), 0), rows - 1)
                 cells[k] = row * columns + min(max(x // 2 + i * (2 * (x % 2) - 1), 0), columns - 1)
                 z = flat[cells[k]]
-                weights[k] = f32((0.75 - 0.5 * j) * (0.75 - 0.5 * i)) * min(z, f32(_FAR))
+                weights[k] = f32((0.75 - 0.5 * j) * (0.75 - 0.5 * i)) * min(z, f32(FAR_CLAIM))
                 total, far = total + weights[k], far + weights[k] * z
             for k in range(4):
                 at, first = (y * width + x) * channels, cells[k] * channels
@@ -111,9 +113,15 @@ def _push(
                 depth[y, x] = far / total
 
 
-@kernel
-def frame_bytes(picture: np.ndarray) -> np.ndarray:
+def frame_bytes(picture: Held) -> np.ndarray:
     """A packed colour picture as (H, W, 3) uint8."""
+    if isinstance(picture, np.ndarray):
+        return _bytes(picture)
+    return (picture[..., :3].clamp(0, 1) * 255 + 0.5).byte().contiguous().cpu().numpy()
+
+
+@kernel
+def _bytes(picture: np.ndarray) -> np.ndarray:
     frame = np.empty((picture.shape[0], picture.shape[1], 3), np.uint8)
     source, target = picture.ravel(), frame.ravel()
     for at in range(frame.shape[0] * frame.shape[1]):

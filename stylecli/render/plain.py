@@ -1,4 +1,6 @@
-"""The splatter in plain torch: the twin that tests hold the kernels to, and the GPU path."""
+"""The splatter in plain torch: the twin that tests hold the kernels to, and the path of
+any device without Triton.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -8,6 +10,7 @@ from torch import Tensor
 
 from stylecli.geometry.camera import Camera
 from stylecli.render.rules import CORE, EMPTY, NEAREST, RADIUS, RADIUS_PX, thickness
+from stylecli.render.tensors import TensorMap
 
 _FEWEST_POINTS = 4096
 
@@ -85,7 +88,7 @@ class _Tents:
         self.core = (core_y[:, :, None] & core_x[:, None]).flatten(1)
 
 
-class PlainMap:
+class PlainMap(TensorMap):
     def __init__(self, splatter: PlainSplatter, camera: Camera) -> None:
         self._splatter, self._camera, self._shape = splatter, camera, camera.size[::-1]
         self._nearest = torch.full((camera.pixels,), EMPTY, device=splatter.device)
@@ -97,7 +100,7 @@ class PlainMap:
         for tents in self._tents():
             total.index_add_(0, tents.pixel.flatten(), tents.weight.flatten())
         self._scale = torch.where(self._nearest < EMPTY, 1 / total, 0)[:, None]
-        self.depth = self._nearest.view(self._shape).cpu().numpy()
+        self.nearest = self._nearest.view(self._shape)
 
     def _unhidden(self, tents: _Tents) -> _Tents:
         tents.weight *= tents.depth <= thickness(self._camera) * self._nearest[tents.pixel]
@@ -107,25 +110,24 @@ class PlainMap:
         self._kept = self._kept if self._splatter.whole else []
         return self._kept or map(self._unhidden, self._splatter.tents(self._camera))
 
-    def draw(self, values: np.ndarray) -> np.ndarray:
-        return self._splatter.in_pieces(lambda: self._draw(values))
+    def _draw(self, values: Tensor) -> Tensor:
+        return self._splatter.in_pieces(lambda: self._drawn(values))
 
-    def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._splatter.in_pieces(lambda: self._gather(picture))
+    def _gather(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        return self._splatter.in_pieces(lambda: self._gathered(picture))
 
-    def _draw(self, values: np.ndarray) -> np.ndarray:
-        stored = torch.from_numpy(values).to(self._splatter.device)
-        picture = stored.new_zeros(values.shape[1], len(self._scale))
+    def _drawn(self, stored: Tensor) -> Tensor:
+        picture = stored.new_zeros(stored.shape[1], len(self._scale))
         for tents in self._tents():
             pixels = tents.pixel.flatten()
             for channel, column in zip(picture, stored[tents.index].T, strict=True):
                 channel.index_add_(0, pixels, (tents.weight * column[:, None]).flatten())
-        return (picture.T * self._scale).contiguous().view(*self._shape, -1).cpu().numpy()
+        return (picture.T * self._scale).contiguous().view(*self._shape, -1)
 
-    def _gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scaled = torch.from_numpy(picture).to(self._splatter.device).flatten(0, 1) * self._scale
+    def _gathered(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        scaled = picture.flatten(0, 1) * self._scale
         index, sums = [scaled.new_empty(0, dtype=torch.long)], [scaled[:0]]
         for tents in self._tents():
             index.append(tents.index)
             sums.append((tents.weight[..., None] * scaled[tents.pixel]).sum(1))
-        return torch.cat(index).int().cpu().numpy(), torch.cat(sums).cpu().numpy()
+        return torch.cat(index), torch.cat(sums)

@@ -46,7 +46,7 @@ class ReferenceMap:
         self._index, self.depth = index, depth.cpu().numpy()
         self._layers, self._alpha = layers.permute(0, 3, 1, 2), alpha.permute(0, 3, 1, 2)
 
-    def draw(self, values: np.ndarray) -> np.ndarray:
-        stored = torch.from_numpy(values).to(self._index.device)[self._index]
+    def draw(self, values: Any) -> np.ndarray:
+        stored = torch.as_tensor(values, device=self._index.device)[self._index]
         sums = AlphaCompositor()(self._layers, self._alpha, stored.T)[0].permute(1, 2, 0)
         return (sums / sums[..., -1:].clamp_min(1e-12)).contiguous().cpu().numpy()

@@ -5,7 +5,8 @@ square tent of pixels. The tent's core hides what lies behind it. Each pixel is 
 of the points that are not hidden there.
 """
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,15 +20,27 @@ RADIUS_PX = (1.0, 24.0)
 CORE = 0.75  # of the radius
 THICKNESS = (1.02, 6.0)  # a factor, and pixels: a larger one spans more of a slanted surface
 LANES = 4  # values are stored in groups that one SIMD instruction adds
+PINHOLE_PX = 2
+FAR_BEHIND = 2.5  # times the depth around a pinhole
+FAR_CLAIM = 4.0  # a surface farther than this has no greater claim on a hole
+SILHOUETTE = 1.04  # ratio of neighbouring depths
 # The paper's renderer draws discs instead, and composites the nearest few at each pixel.
 DISC_RADIUS_PX = 2
 DISC_LAYERS = 128
 DISC_RULES = (DISC_RADIUS_PX, DISC_LAYERS, NEAREST, EMPTY)
 
+# An array on the CPU, and a tensor on any other device. See `held`.
+type Held = Any
+
 
 def thickness(camera: Camera) -> float:
     """Points up to this factor behind a pixel's nearest one are on the same surface."""
     return THICKNESS[0] + THICKNESS[1] / camera.mean_focal_px
+
+
+def widest_leak(shape: Sequence[int]) -> int:
+    """In pixels of a frame: wider sky is real."""
+    return int(0.1 * sum(shape) / 2)
 
 
 def packed(values: np.ndarray) -> np.ndarray:
@@ -48,12 +61,12 @@ class Projection(Protocol):
     def depth(self) -> np.ndarray:
         """(H, W) depth of the nearest surface, or EMPTY."""
 
-    def draw(self, values: np.ndarray) -> np.ndarray:
+    def draw(self, values: Held) -> Held:
         """W · values: (N, C) to (H, W, C), all zero where the depth is EMPTY."""
 
 
 class RenderMap(Projection, Protocol):
-    def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def gather(self, picture: Held) -> tuple[Held, Held]:
         """Wᵀ · picture, as the (M,) points in view and their (M, C) sums."""
 
 

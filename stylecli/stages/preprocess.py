@@ -8,7 +8,9 @@ from stylecli import __version__, progress
 from stylecli.capture.discover import Capture, discover
 from stylecli.errors import StyleError
 from stylecli.files import digest, file_digest, whole_file
-from stylecli.options import DEFAULT_WORKSPACE, PreprocessOptions
+from stylecli.gpu import device_kind
+from stylecli.options import DEFAULT_WORKSPACE, Compute, PreprocessOptions
+from stylecli.stages.fallback import on_any_device
 from stylecli.team import Team
 from stylecli.workspace import PREPROCESSED, Record, Workspace
 
@@ -18,11 +20,12 @@ def preprocess(
     workspace: str | Path = DEFAULT_WORKSPACE,
     options: PreprocessOptions = PreprocessOptions(),
     force: bool = False,
+    compute: Compute = Compute(),
 ) -> Record:
     team = Team.launched()
     team.wait()  # so that none still needs the lock for an earlier stage
     if not team.leads:
-        return _help(Path(workspace), team)
+        return _help(Path(workspace), team, compute)
     capture = discover(Path(source))
     space = Workspace(Path(workspace), may_be_new=True)
     _refuse_own_files(capture, space)
@@ -38,19 +41,19 @@ def preprocess(
             if not force:
                 _refuse_another_place(space, Path(source), wanted["input"])
             space.save()  # marks the folder as ours before anything else is put in it
-            record = _make(space, capture, options, wanted, team) | where
+            record = _make(space, capture, options, wanted, team, compute) | where
             space.replace_preprocessed(made, record)
         space.save()
         space.clear_unfinished()
     return team.told({"path": str(space.root), "skipped": skipped, **record["summary"]})
 
 
-def _help(root: Path, team: Team) -> Record:
+def _help(root: Path, team: Team, compute: Compute) -> Record:
     """A follower hears of the folder to measure depth in, if there is one, and then the result."""
     if isinstance(told := team.told(), str):
         from stylecli.stages.reconstruction import measure_depth
 
-        measure_depth(root / told, team)
+        measure_depth(root / told, team, device_kind(compute.device))
         return team.told()
     return told
 
@@ -87,13 +90,18 @@ def _is_whole(space: Workspace, record: Record) -> bool:
 
 
 def _make(
-    space: Workspace, capture: Capture, options: PreprocessOptions, wanted: Record, team: Team
+    space: Workspace,
+    capture: Capture,
+    options: PreprocessOptions,
+    wanted: Record,
+    team: Team,
+    compute: Compute,
 ) -> Record:
     """Goes on from what an interrupted run with the same input and options has left."""
     # Imported here, so that a run with nothing to do answers at once.
     from stylecli.stages.reconstruction import measure_depth, place_cameras
 
-    made = space.unfinished_folder
+    made, device = space.unfinished_folder, device_kind(compute.device)
     posed, measured = made / f"{digest(wanted, __version__)}.json", made / "measured"
     if posed.exists():
         progress.log.info("Resuming with the cameras already placed.")
@@ -109,6 +117,9 @@ def _make(
             partial.write_text(json.dumps(wanted | record), encoding="utf-8")
     if not measured.exists():
         team.told(made.name)
-        measure_depth(made, team)
+        if team.count > 1:
+            measure_depth(made, team, device)
+        else:
+            on_any_device(lambda on: measure_depth(made, team, device_kind(on.device)), compute)
         measured.touch()
     return json.loads(posed.read_bytes())

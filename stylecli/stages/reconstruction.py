@@ -65,7 +65,7 @@ def place_cameras(capture: Capture, options: PreprocessOptions, made: Path, logs
     }
 
 
-def measure_depth(made: Path, team: Team) -> None:
+def measure_depth(made: Path, team: Team, device: str) -> None:
     """Every process of the team calls this."""
     described = json.loads((made / "views.json").read_bytes())
     views = [view for view in parse_views(described) if not view.held_out]
@@ -81,5 +81,5 @@ def measure_depth(made: Path, team: Team) -> None:
         return np.load(file) * np.float32(scale) if file.exists() else None
 
     gains, shelf = np.array([view.gain for view in views]), Shelf(made / "rounds", team)
-    stereo = Stereo(scene, gains, picture, given, shelf)
+    stereo = Stereo(scene, gains, picture, given, shelf, device)
     stereo.write([made / "depth" / f"{view.name}.npz" for view in views])

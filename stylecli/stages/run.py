@@ -48,7 +48,7 @@ def run(
     if look.name is not None:
         check_name(look.name)
 
-    done = {"preprocess": preprocess(source, workspace, photos)}
+    done = {"preprocess": preprocess(source, workspace, photos, compute=compute)}
     done["build_cloud"] = build_cloud(workspace, cloud, compute)
     if look.method == "field" and Workspace(Path(workspace)).field_status() != "current":
         done["train_field"] = train_field(files, workspace, compute=compute)

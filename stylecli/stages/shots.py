@@ -1,9 +1,6 @@
 """The frames that a shot's cameras see."""
 
-import ctypes
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
@@ -11,10 +8,11 @@ import numpy as np
 from stylecli.cloud.points import Cloud
 from stylecli.depth.exposure import exposed
 from stylecli.geometry.paths import there_and_back
+from stylecli.gpu import device_kind
 from stylecli.options import Compute, RenderOptions
 from stylecli.parallel import threaded
 from stylecli.pictures import to_bytes
-from stylecli.render import make_projector
+from stylecli.render import held, make_projector
 from stylecli.render.holes import frame_bytes, whole_depth, whole_picture
 from stylecli.render.rules import SKY_DEPTH, Projection, packed
 from stylecli.stages.directing import direct
@@ -57,11 +55,12 @@ class Shots:
             options.renderer or "tents",
             range(len(cameras)) if numbers is None else numbers,
         )
-        splatter = make_projector(cloud.xyz, cloud.spacing, self._device(), renderer)
+        device = device_kind(self._compute.device)
+        splatter = make_projector(cloud.xyz, cloud.spacing, device, renderer)
         if options.depth:
             return threaded(lambda k: _depth_frame(splatter.map(cameras[k])), numbers, "Rendering")
-        photo = packed(cloud.rgb) if options.compare else None
-        draw = self._decoding(cloud) if options.decode else self._drawing(cloud)
+        photo = held(packed(cloud.rgb), device) if options.compare else None
+        draw = self._decoding(cloud) if options.decode else self._drawing(cloud, device)
 
         def frame(number: int) -> np.ndarray:
             view = cache(partial(splatter.map, cameras[number]))
@@ -80,9 +79,10 @@ class Shots:
             return side_by_side(frame, numbers, "Decoding")
         return threaded(frame, numbers, "Rendering")
 
-    def _drawing(self, cloud: Cloud) -> _Draw:
+    def _drawing(self, cloud: Cloud, device: str) -> _Draw:
         colours = [
-            packed(read_look(self._space, k)["rgb"] if k else cloud.rgb) for k in self._looks
+            held(packed(read_look(self._space, k)["rgb"] if k else cloud.rgb), device)
+            for k in self._looks
         ]
         gains = [] if self._looks[0] else self.plan.gains
 
@@ -103,21 +103,7 @@ class Shots:
         brush = look_options(space, name).stroke_size, self._options.renderer
         painter = Networks(self._compute).painter(space, cloud, *brush)
         painter = painter.in_style(paintings_of(read_look(space, name)))
-        return lambda number, _: to_bytes(painter.paint(self.plan.cameras[number]))
-
-    def _device(self) -> str:
-        if self._compute.device == "cpu" or (self._compute.device == "auto" and not _has_driver()):
-            return "cpu"
-        from stylecli.devices import resolve_device
-
-        return resolve_device(self._compute.device).type
-
-
-def _has_driver() -> bool:
-    """Without NVIDIA's there is no CUDA GPU, and no need to spend seconds importing torch."""
-    with suppress(OSError):
-        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
-    return False
+        return lambda number, _: painter.frame(self.plan.cameras[number])
 
 
 def _depth_frame(view: Projection) -> np.ndarray:

@@ -20,7 +20,8 @@ _JITTER = 0.02  # of the frame, so that no pixel grid is printed on the surfaces
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    splatter: FastSplatter
+    xyz: np.ndarray
+    spacing: np.ndarray
     photo: np.ndarray  # packed (N, 4): the points' own colours
     draft: np.ndarray  # (N, 3): the colours to start from
     cameras: list[Camera]
@@ -42,7 +43,7 @@ class Canvas:
             return np.bincount(index // every, pixels, _SURVEYED_POINTS) / small.pixels
 
         shown = np.array(list(threaded(survey, views, "Choosing views")), np.float32)
-        return Canvas(splatter, packed(cloud.rgb), draft, views, shown, flat=False)
+        return Canvas(cloud.xyz, cloud.spacing, packed(cloud.rgb), draft, views, shown, flat=False)
 
     @staticmethod
     def of_picture(photo: np.ndarray, draft: np.ndarray) -> "Canvas":
@@ -50,9 +51,9 @@ class Canvas:
         height, width = photo.shape[:2]
         camera = Camera.centred((width, height), width, np.eye(3), np.zeros(3))
         xyz = camera.rays().reshape(-1, 3)
-        splatter = FastSplatter(xyz, np.full(len(xyz), 1 / width, np.float32))
+        spacing = np.full(len(xyz), 1 / width, np.float32)
         colours, shown = packed(photo.reshape(-1, 3)), np.ones((1, 1), np.float32)
-        return Canvas(splatter, colours, draft.reshape(-1, 3), [camera], shown, flat=True)
+        return Canvas(xyz, spacing, colours, draft.reshape(-1, 3), [camera], shown, flat=True)
 
     @property
     def area(self) -> float:

@@ -12,8 +12,8 @@ from stylecli.cloud.points import Cloud
 from stylecli.devices import from_batch, to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.pictures import with_area
-from stylecli.render import make_splatter
-from stylecli.render.holes import draw_whole, whole_picture
+from stylecli.render import held, make_splatter
+from stylecli.render.holes import draw_whole, frame_bytes, whole_picture
 from stylecli.render.rules import Projection, packed
 from stylecli.style.encoder import Encoder
 from stylecli.style.features import PointFeatures, painted_view
@@ -62,8 +62,8 @@ class Painter:
         self._stroke_size, self._renderer = stroke_size, renderer
         self._cloud, self._features, self._scene = cloud, features, scene
         self._show(np.ones(len(cloud), bool))
-        self._colours = packed(cloud.rgb)
-        self._values = packed(features.values)
+        self._colours = held(packed(cloud.rgb), self._device.type)
+        self._values = held(packed(features.values), self._device.type)
 
     def in_style(self, paintings: Paintings) -> "Painter":
         return self.with_style(describe(paintings, self.encoder))
@@ -96,12 +96,19 @@ class Painter:
     def decode(self, features: Tensor, colours: Tensor) -> Tensor:
         return self.model.paint(features, colours, self._brush)
 
-    @torch.no_grad()
     def paint(self, camera: Camera, sharpening: float = 0.0) -> np.ndarray:
         """(H, W, 3) float32 at the camera's size."""
+        return from_batch(self._painted(camera, sharpening))
+
+    def frame(self, camera: Camera) -> np.ndarray:
+        """The same as uint8."""
+        return frame_bytes(self._painted(camera, 0)[0].permute(1, 2, 0))
+
+    @torch.no_grad()
+    def _painted(self, camera: Camera, sharpening: float) -> Tensor:
         view = painted_view(camera, self._stroke_size)
         painted = self.decode(*self.inputs(view, self.splatter.map(view))).contiguous()
         if sharpening:
             painted = painted.clamp(0, 1)
             painted = painted + sharpening * (painted - _blurred(painted))
-        return from_batch(F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1))
+        return F.interpolate(painted, camera.size[::-1], mode="bicubic").clamp(0, 1)

@@ -13,8 +13,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylecli.devices import from_batch, to_batch
+from stylecli.devices import to_batch
 from stylecli.kernels import f32, kernel
+from stylecli.render import held, make_splatter
 from stylecli.render.holes import whole_picture
 from stylecli.render.rules import packed
 from stylecli.style.canvas import Canvas
@@ -58,6 +59,7 @@ _EDGE_PX = 10  # over which a step fades out, since the encoder sees a frame the
 # Points are drawn to the pixels that show them. Or they would drift apart in ways that cancel out
 # at the size of a view, and show as noise in a larger frame.
 _COHESION = 0.35
+_UNSHOWN, _HALF_TRUSTED = 1e-4, 0.02  # pixels that a point fills
 
 
 class Refinement:
@@ -74,6 +76,8 @@ class Refinement:
     ) -> None:
         self._canvas, self._device, self._seed = canvas, encoder.device, seed
         self.state = np.stack([packed(canvas.draft), np.zeros_like(canvas.photo)])  # and momentum
+        self._splatter = make_splatter(canvas.xyz, canvas.spacing, self._device.type)
+        self._photo = held(canvas.photo, self._device.type)
         random, area = (
             np.random.default_rng(seed),
             1 if canvas.flat else np.clip(canvas.area, *_AREA),
@@ -93,23 +97,35 @@ class Refinement:
         self.steps = len(self._plan)
 
     @property
+    def state(self) -> np.ndarray:
+        return self._state if isinstance(self._state, np.ndarray) else self._state.cpu().numpy()
+
+    @state.setter
+    def state(self, values: np.ndarray) -> None:
+        self._state = held(values, self._device.type)
+
+    @property
     def colours(self) -> np.ndarray:
         return self.state[0, :, :3]
 
     def step(self, number: int) -> None:
         camera, strokes, rate = self._plan[number]
-        view = self._canvas.splatter.map(camera)
+        view = self._splatter.map(camera)
         picture, photo = (
             to_batch(whole_picture(view, values)[..., :3], self._device)
-            for values in (self.state[0], self._canvas.photo)
+            for values in (self._state[0], self._photo)
         )
         generator = torch.Generator().manual_seed(self._seed * 1_000_003 + number)
         gradient = strokes.gradient(picture, photo, generator, with_content=number % 2 == 0)
         change = _shaped(gradient, strokes.palette) + _specks(picture) / rate
         if not self._canvas.flat:
-            down, across = (_edge_fade(side).to(change) for side in change.shape[2:])
+            down, across = (_edge_fade(side, self._device) for side in change.shape[2:])
             change *= down[:, None] * across
-        _move(*view.gather(packed(from_batch(change - _COHESION * picture))), self.state, f32(rate))
+        pulls = F.pad((change - _COHESION * picture)[0].permute(1, 2, 0), (0, 1), value=1.0)
+        if isinstance(self._state, np.ndarray):
+            _move(*view.gather(pulls.contiguous().numpy()), self._state, f32(rate))
+        else:
+            _move_plainly(*view.gather(pulls), self._state, float(rate))
 
 
 def refine_picture(
@@ -138,8 +154,8 @@ def _specks(picture: Tensor) -> Tensor:
     return 2 * (grey[..., 2:-2, 2:-2] - around - _SPECK).clamp_min(0)
 
 
-def _edge_fade(length: int) -> Tensor:
-    at = torch.arange(length)
+def _edge_fade(length: int, device: torch.device) -> Tensor:
+    at = torch.arange(length, device=device)
     return (torch.minimum(at, length - 1 - at) / _EDGE_PX).clamp(max=1)
 
 
@@ -169,10 +185,19 @@ def _move(index: np.ndarray, sums: np.ndarray, state: np.ndarray, rate: float) -
     colours, momentum = state[0], state[1]
     for k in range(len(index)):
         shown = sums[k, 3]
-        if shown > f32(1e-4):
-            point, trust = index[k], shown / (shown + f32(0.02))
+        if shown > f32(_UNSHOWN):
+            point, trust = index[k], shown / (shown + f32(_HALF_TRUSTED))
             for c in range(3):
                 pull = sums[k, c] / shown + f32(_COHESION) * colours[point, c]
                 momentum[point, c] += trust * f32(1 - _MOMENTUM) * (pull - momentum[point, c])
                 moved = colours[point, c] - rate * trust * momentum[point, c]
                 colours[point, c] = min(max(moved, f32(0)), f32(1))
+
+
+def _move_plainly(index: Tensor, sums: Tensor, state: Tensor, rate: float) -> None:
+    """The twin of `_move`, for a GPU."""
+    (colours, momentum), shown = state[:, index, :3], sums[:, 3:]
+    trust = (shown > _UNSHOWN) * shown / (shown + _HALF_TRUSTED)
+    pull = sums[:, :3] / shown.clamp_min(_UNSHOWN) + _COHESION * colours
+    momentum += trust * (1 - _MOMENTUM) * (pull - momentum)
+    state[:, index, :3] = torch.stack([(colours - rate * trust * momentum).clamp(0, 1), momentum])
