@@ -3,10 +3,8 @@
 python -m benchmarks.peers WORKSPACE [splats|depth|decoding|lpips...]
 """
 
-import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import numpy as np
 import torch
 
 from benchmarks.cases import Stage
-from benchmarks.process import header, row, stylecli
+from benchmarks.process import header, median_seconds, row, stylecli
 from stylecli.demo.raycast import true_depth, walk, write_photos
 from stylecli.devices import side_by_side, to_batch
 from stylecli.geometry.camera import Camera
@@ -35,20 +33,10 @@ from stylecli.workspace import Workspace
 SIZE = (980, 546)  # the paper's
 
 
-def _seconds(work: Callable[[], object], runs: int = 3) -> float:
-    """The median, which leaves out a first run that compiles."""
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
-
-
 def _bandwidth() -> float:
     """Bytes a second, read and written, when every core copies more than its caches hold."""
     pairs = [np.ones((2, 2**28), np.uint8) for _ in range(core_count())]
-    return sum(p.nbytes for p in pairs) / _seconds(
+    return sum(p.nbytes for p in pairs) / median_seconds(
         lambda: list(threaded(lambda p: np.copyto(*p), pairs, None))
     )
 
@@ -81,7 +69,7 @@ def splats(stage: Stage) -> None:
     header(f"{len(cloud) / 1e6:.1f} M points at 980×546", "a frame", "ours is", "pixels covered")
     found = {}
     for name, (draw, all_frames) in ways.items():
-        found[name] = _seconds(lambda d=draw, a=all_frames: a(d)) / len(cameras)
+        found[name] = median_seconds(lambda d=draw, a=all_frames: a(d)) / len(cameras)
         covered = np.mean([draw(camera) > 0 for camera in cameras[::4]])
         row(
             name,
@@ -151,7 +139,7 @@ def depth(_: Stage) -> None:
     header("depth at 1024×683", "a photo", "within 5%, of all but the sky")
     for name, seconds, found in (
         ("ours", made.step_seconds("Depth"), ours),
-        ("OpenCV's semi-global matcher, on pairs", _seconds(match, 1), theirs),
+        ("OpenCV's semi-global matcher, on pairs", median_seconds(match, 1), theirs),
     ):
         solid = np.isfinite(real)
         right = np.abs(np.array(found)[solid] / real[solid] - 1) < 0.05
@@ -163,8 +151,10 @@ def decoding(stage: Stage) -> None:
     """The paper's U-Net alone, untrained, beside our whole frame with its splats."""
     painter = stage.painter.in_style([(read_painting(find_style("vangogh")), 1.0)])
     cameras, unet = tour(stage.cameras).frames(8, SIZE), UNet(PRESETS["paper"].widths)
-    ours = _seconds(lambda: list(side_by_side(painter.paint, cameras, "Decoding"))) / len(cameras)
-    theirs = _seconds(lambda: unet(torch.ones(1, 256, 544, 976)), 1)
+    ours = median_seconds(lambda: list(side_by_side(painter.paint, cameras, "Decoding"))) / len(
+        cameras
+    )
+    theirs = median_seconds(lambda: unet(torch.ones(1, 256, 544, 976)), 1)
     header("decoding at 980×546", "a frame", "ours is")
     row("ours", f"{ours:.2f} s", "1×")
     row("the paper's decoder", f"{theirs:.1f} s", f"{theirs / ours:.0f}×")
@@ -182,7 +172,9 @@ def lpips(stage: Stage) -> None:
     header("LPIPS at 640×432", "a pair", "value", "plain operations a second")
     for name, quick in (("ours", judge._quick), ("plain convolutions", {})):
         judge._quick = quick
-        seconds = _seconds(lambda: found.append(measure.distance(*map(measure.features, pair))))
+        seconds = median_seconds(
+            lambda: found.append(measure.distance(*map(measure.features, pair)))
+        )
         row(name, f"{seconds:.2f} s", f"{found[-1]:.5f}", f"{operations / seconds / 1e9:.0f} G")
 
 

@@ -3,8 +3,11 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +55,16 @@ def python(*words: object, **environment: str) -> Timed:
 
 def stylecli(*words: object, **environment: str) -> Timed:
     return python("-m", "stylecli", *words, **environment)
+
+
+def median_seconds(work: Callable[[], object], runs: int = 3) -> float:
+    """In this process. The median leaves out a first run that compiles."""
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
 
 
 def row(*cells: object) -> None:

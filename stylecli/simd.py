@@ -144,8 +144,8 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: _Vec
 
 def _loading(kind: _Vector) -> Any:
     def load(_: Any, array: Any, at: Any) -> Any:
-        def generate(context: Any, builder: Any, *call: Any) -> Any:
-            return builder.load(_address(context, builder, *call, kind), align=4)
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, kind), align=4)
 
         return kind(array, types.intp), generate
 
@@ -201,15 +201,15 @@ def take_quarters(_: Any, array: Any, index: Any, at: Any) -> Any:
     """The same of uint64, as four vectors: its 16-bit parts, the lowest first."""
     result, words = types.UniTuple(_EIGHT, 4), ir.VectorType(_INT, 8)
 
-    def generate(context: Any, builder: Any, *call: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # In this order, no value has to cross the middle of a register.
-        both = [
-            builder.bitcast(_gathered(context, builder, *call, lanes), words)
+        low, high = [
+            builder.bitcast(_gathered(context, builder, signature, values, lanes), words)
             for lanes in ((0, 1, 4, 5), (2, 3, 6, 7))
         ]
         parts = []
         for first in range(2):
-            half = _picked(builder, *both, [first + k for k in (0, 2, 8, 10, 4, 6, 12, 14)])
+            half = _picked(builder, low, high, [first + k for k in (0, 2, 8, 10, 4, 6, 12, 14)])
             parts += [builder.and_(half, words(0xFFFF)), builder.lshr(half, words(16))]
         return context.make_tuple(
             builder, result, [builder.sitofp(p, _EIGHT.stored) for p in parts]

@@ -20,7 +20,7 @@ from stylecli.cloud.build import build
 from stylecli.demo.raycast import walk
 from stylecli.depth import patchmatch
 from stylecli.depth.check import index_transfer, parallax
-from stylecli.depth.matching import Search, Sources, pack_corners
+from stylecli.depth.matching import WIDE_SEARCH, Search, Sources, pack_corners
 from stylecli.pictures import read_picture, to_bytes
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, frame_bytes
@@ -109,14 +109,16 @@ def matching_problem(sources):
     )
     random, truth = np.random.default_rng(0), 1 / ours.depth().depth
     noise = random.uniform(-1, 1, (3, 2003)).astype(np.float32)
-    search = Search(noise, np.zeros(3, "f4"), 4.0, ours.camera.mean_focal_px, 1, True, 0.1, 0.04)
+    search = Search(
+        noise, np.zeros(3, "f4"), 4.0, ours.camera.mean_focal_px, 1, WIDE_SEARCH, 0.1, 0.04
+    )
     planes = np.zeros((3, *truth.shape), np.float32)
     planes[0] = truth * random.uniform(0.67, 1.33, truth.shape)
     colour = np.ascontiguousarray(np.moveaxis(ours.colour(), -1, 0))
     return truth, planes, (colour, greys[0], theirs, search)
 
 
-def test_triton_finds_depth_as_well_as_the_cpu_and_rates_it_alike(sources, monkeypatch):
+def test_triton_finds_depth_as_well_as_the_cpu_and_rates_it_alike(monkeypatch):
     from stylecli.depth import cuda
 
     if DEVICE == "cpu":

@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 
 from stylecli.depth import matching
-from stylecli.depth.matching import NEIGHBOURS, TAPS, Search, Sources, row_links, row_window, trials
+from stylecli.depth.matching import NEIGHBOURS, TAPS, Search, Sources, row_links, row_window
 from stylecli.kernels import f32, kernel
 
 _BLOCK = 128
@@ -60,7 +60,7 @@ def _improve(
     with torch.cuda.device_of(anchor):
         for number in range(count):
             sweep[(triton.cdiv(grey.size, _BLOCK),)](
-                now, following, *given, *sizes, *trials.py_func(search), number,
+                now, following, *given, *sizes, *search.trials, number,
                 *map(float, numbers), number == count - 1, _BLOCK, enable_fp_fusion=True,
             )  # fmt: skip
             now, following = following, now

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.kernels import f32, kernel
 
 # Where a window is sampled, as (x, y).
 TAPS = np.array([
@@ -21,6 +21,7 @@ NEIGHBOURS = np.array(
 )
 # Further candidates, made from its own.
 SLOPE, STEP, NUDGE, TILT, GROUND, ANYWHERE = range(6)
+WIDE_SEARCH, NEAR_SEARCH = (len(NEIGHBOURS), ANYWHERE + 1), (6, NUDGE + 1)  # how many of each
 UNSEEN = f32(0.8)  # the cost in a view that does not show the pixel
 FLAT = f32(1.5e-5)  # variance at which a window counts as blank
 _COLOUR_SCALE = f32(0.12)
@@ -44,7 +45,7 @@ class Search(NamedTuple):
     nearest: float  # the highest inverse depth that is drawn at random
     focal: float
     passes: int
-    explore: bool
+    trials: tuple[int, int]  # WIDE_SEARCH or NEAR_SEARCH
     agreement: float
     smoothness: float
 
@@ -115,9 +116,3 @@ def row_links(grey: np.ndarray, y: int, smoothness: float) -> np.ndarray:
             unlike = (grey[row, min(x + 2 * (side // 2), width - 1)] - grey[y, x]) / _COLOUR_SCALE
             links[side, x] = smoothness / (1 + unlike * unlike)
     return links
-
-
-@inlined
-def trials(search: Search) -> tuple[int, int]:
-    """How many of the neighbours, and of the further candidates, a pixel tries."""
-    return (len(NEIGHBOURS), ANYWHERE + 1) if search.explore else (6, NUDGE + 1)

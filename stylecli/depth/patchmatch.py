@@ -21,7 +21,6 @@ from stylecli.depth.matching import (
     row_links,
     row_window,
     shift,
-    trials,
 )
 from stylecli.kernels import f32, inlined, kernel, lean_kernel
 from stylecli.simd import beside, load8, none, store, store_whole, take, take_quarters, where
@@ -204,7 +203,7 @@ def improve(
     costs, rises = np.empty((height, width), f32), np.empty((height, width), f32)
     q, qx, qy = row[0], row[1], row[2]
     typical, offset = float(sources.parallax.mean()), 0
-    borrowed, moves = trials(search)
+    borrowed, moves = search.trials
     for number in range(search.passes):
         way = 1 - 2 * (number % 2)
         for count in range(height):

@@ -18,7 +18,7 @@ from stylecli.depth.complete import complete, enlarge, fill_planes
 from stylecli.depth.exposure import exposed
 from stylecli.depth.ground import find_ground, ground_in_view, shared
 from stylecli.depth.maps import AGREED, GUESSED, MEASURED, Estimate
-from stylecli.depth.matching import Search, Sources, pack_corners
+from stylecli.depth.matching import NEAR_SEARCH, WIDE_SEARCH, Search, Sources, pack_corners
 from stylecli.depth.neighbours import choose_neighbours
 from stylecli.depth.settle import GroundMatch
 from stylecli.geometry.camera import Camera
@@ -34,7 +34,7 @@ class Round:
     passes: int
     sources: int
     agreement: float  # weight of the neighbours' depths
-    explore: bool = True  # whether pixels try planes far from those around them
+    trials: tuple[int, int] = WIDE_SEARCH
 
 
 ROUNDS = (
@@ -42,7 +42,7 @@ ROUNDS = (
     Round(0.25, passes=2, sources=6, agreement=0.15),
     Round(0.5, passes=2, sources=5, agreement=0.1),
     Round(0.5, passes=1, sources=5, agreement=0.2),
-    Round(1.0, passes=2, sources=4, agreement=0.1, explore=False),
+    Round(1.0, passes=2, sources=4, agreement=0.1, trials=NEAR_SEARCH),
 )
 _CHECKED_NEIGHBOURS = 8
 _SMOOTHNESS = 0.04
@@ -169,7 +169,7 @@ class Stereo:
                 nearest=2.5 / float(np.quantile(depths, 0.02)) if len(depths) else 5.0,
                 focal=ours.camera.mean_focal_px,
                 passes=settings.passes,
-                explore=settings.explore,
+                trials=settings.trials,
                 agreement=settings.agreement,
                 smoothness=_SMOOTHNESS,
             ),
