@@ -29,7 +29,7 @@ test: setup
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-bench: setup
+bench: setup runs/parity/bin/python
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
@@ -61,7 +61,7 @@ runs/parity/bin/python:
 	$@ -m pip install --quiet --no-deps lpips==0.1.4
 
 parity: setup runs/parity/bin/python
-	$(BIN)/python -m benchmarks.parity runs/parity/bin/python
+	$(BIN)/python -m benchmarks.parity
 
 bundle: setup
 	$(BIN)/python -m benchmarks.bundle $(DATA)

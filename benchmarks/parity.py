@@ -1,6 +1,6 @@
 """Our projection, compositing and LPIPS beside PyTorch3D and the lpips package.
 
-python -m benchmarks.parity PYTHON_THAT_HAS_THEM
+python -m benchmarks.parity
 """
 
 import subprocess
@@ -12,34 +12,35 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file
 
-from benchmarks.process import header, row
+from benchmarks.process import RUNS, header, row
 from stylecli.cloud.build import build
 from stylecli.demo.raycast import photograph
 from stylecli.devices import to_batch
+from stylecli.geometry.camera import Camera
 from stylecli.metrics.lpips import LAST_LAYER, Lpips
 from stylecli.render import make_projector
 from stylecli.render.rules import DISC_RULES, EMPTY, packed
 from stylecli.style.encoder import Encoder, locate_encoder
 from tests.village import CAMERAS, exact_sources
 
+PEER_PYTHON = RUNS / "parity" / "bin" / "python"  # the Makefile makes it
 
-def _asked(python: str, **given: np.ndarray) -> dict[str, np.ndarray]:
+
+def ask_peer(xyz: np.ndarray, values: np.ndarray, camera: Camera, **more: np.ndarray) -> dict:
+    given = {"xyz": xyz, "values": values, "rules": np.array(DISC_RULES), "size": camera.size}
+    given |= {"pose": camera.cam_from_world, "intrinsics": camera.intrinsics}
     with tempfile.TemporaryDirectory() as folder:
-        np.savez(file := Path(folder) / "exchange.npz", **given)
-        subprocess.run([python, Path(__file__).with_name("parity_peer.py"), file], check=True)
+        np.savez(file := Path(folder) / "exchange.npz", **given, **more)
+        subprocess.run([PEER_PYTHON, Path(__file__).with_name("parity_peer.py"), file], check=True)
         return dict(np.load(file))
 
 
-def main(python: str) -> bool:
+def main() -> bool:
     first, between, last = exact_sources([camera.scaled(0.4) for camera in CAMERAS[3:6]])
     cloud, camera = build([first, last], 1_000_000), between.camera
     values, pair = packed(cloud.rgb), np.array([photograph(each) for each in CAMERAS[:2]])
-    theirs = _asked(
-        python,
-        **{"xyz": cloud.xyz, "values": values, "rules": np.array(DISC_RULES), "pair": pair},
-        **{"size": camera.size, "pose": camera.cam_from_world, "intrinsics": camera.intrinsics},
-        **{k: v for k, v in load_file(locate_encoder(None)).items() if k.startswith("features")},
-    )
+    vgg = {k: v for k, v in load_file(locate_encoder(None)).items() if k.startswith("features")}
+    theirs = ask_peer(cloud.xyz, values, camera, pair=pair, **vgg)
     discs, tents = (
         make_projector(cloud.xyz, cloud.spacing, "cpu", renderer).map(camera)
         for renderer in ("discs", "tents")
@@ -60,4 +61,4 @@ def main(python: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(sys.argv[1]))
+    sys.exit(not main())

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,8 +20,10 @@ def _drawn(given: dict) -> dict:
     camera = SimpleNamespace(
         size=given["size"].tolist(), cam_from_world=given["pose"], intrinsics=given["intrinsics"]
     )
+    started = time.perf_counter()
     view = splatter.map(camera)
-    return {"picture": view.draw(given["values"]), "depth": view.depth}
+    picture = view.draw(given["values"])
+    return {"picture": picture, "depth": view.depth, "seconds": time.perf_counter() - started}
 
 
 def _distance(given: dict) -> float:
@@ -33,4 +36,5 @@ def _distance(given: dict) -> float:
 
 if __name__ == "__main__":
     arrays = dict(np.load(sys.argv[1]))
-    np.savez(sys.argv[1], lpips=_distance(arrays), **_drawn(arrays))
+    distance = {"lpips": _distance(arrays)} if "pair" in arrays else {}
+    np.savez(sys.argv[1], **distance, **_drawn(arrays))

@@ -1,8 +1,9 @@
 """Our splatter, depth, decoder and LPIPS beside their peers, and beside the machine's limits.
 
-python -m benchmarks.peers WORKSPACE [splats|depth|decoding|lpips...]
+python -m benchmarks.peers WORKSPACE [splats|pytorch3d|depth|networks|lpips...]
 """
 
+import copy
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,8 +13,11 @@ import numpy as np
 import torch
 
 from benchmarks.cases import Stage
+from benchmarks.parity import ask_peer
 from benchmarks.process import header, median_seconds, row, stylecli
 from stylecli.demo.raycast import true_depth, walk, write_photos
+from stylecli.depth.matching import TAPS
+from stylecli.depth.stereo import ROUNDS
 from stylecli.devices import side_by_side, to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.frame import align
@@ -26,6 +30,7 @@ from stylecli.render.rules import packed
 from stylecli.stages.looks import read_painting
 from stylecli.stages.stored import read_photo, read_sources, read_views
 from stylecli.style.architecture import PRESETS
+from stylecli.style.features import back_project
 from stylecli.style.library import find_style
 from stylecli.style.unet import UNet
 from stylecli.workspace import Workspace
@@ -39,6 +44,12 @@ def _bandwidth() -> float:
     return sum(p.nbytes for p in pairs) / median_seconds(
         lambda: list(threaded(lambda p: np.copyto(*p), pairs, None))
     )
+
+
+def _peak() -> float:
+    """Operations a second in a large matrix product, on all cores."""
+    matrix = torch.rand(3072, 3072)
+    return 2 * len(matrix) ** 3 / median_seconds(lambda: matrix @ matrix)
 
 
 def splats(stage: Stage) -> None:
@@ -82,6 +93,28 @@ def splats(stage: Stage) -> None:
         np.mean([88 * len(fast.project(c).point) + 60 * c.pixels for c in cameras]) / found["ours"]
     )
     print(f"\nOurs moves {moved / 1e9:.1f} GB/s; copying reaches {_bandwidth() / 1e9:.1f}.")
+
+
+def pytorch3d(stage: Stage) -> None:
+    """On a CPU it tries every point at every pixel, so both draw one crop, and only its points."""
+    cloud, camera = stage.cloud, tour(stage.cameras).frames(3, SIZE)[1].window(426, 209, 128)
+    crop = cloud.only(camera.contains(*camera.project(cloud.xyz)))
+    fast, colours = FastSplatter(crop.xyz, crop.spacing), packed(crop.rgb)
+    ours, theirs = (
+        median_seconds(lambda: fast.map(camera).draw(colours)),
+        ask_peer(crop.xyz, colours, camera),
+    )
+    header(f"{len(crop):,} points at 128×128", "a frame", "ours is", "pixels covered")
+    for name, seconds, picture in (
+        ("ours", ours, fast.map(camera).draw(colours)),
+        ("PyTorch3D", theirs["seconds"], theirs["picture"]),
+    ):
+        row(
+            name,
+            f"{1000 * seconds:.1f} ms",
+            f"{seconds / ours:.0f}×",
+            f"{picture[..., 3].mean():.1%}",
+        )
 
 
 def _semi_global(pictures: list[np.ndarray], cameras: list[Camera]) -> np.ndarray:
@@ -144,20 +177,34 @@ def depth(_: Stage) -> None:
         solid = np.isfinite(real)
         right = np.abs(np.array(found)[solid] / real[solid] - 1) < 0.05
         row(name, f"{seconds / len(truth):.2f} s", f"{right.mean():.1%}")
+    # A pixel of a round takes this many samples, if every source shows it, of 36 operations each.
+    samples = sum(r.scale**2 * (r.passes * (sum(r.trials) - 1) + 4) * r.sources for r in ROUNDS)
+    rate = 36 * len(TAPS) * samples * 215_000 * len(truth) / made.step_seconds("Depth: round")
+    print(f"\nMatching does up to {rate / 1e9:.0f} G operations a second, of {_peak() / 1e9:.0f}.")
 
 
 @torch.no_grad()
-def decoding(stage: Stage) -> None:
+def networks(stage: Stage) -> None:
     """The paper's U-Net alone, untrained, beside our whole frame with its splats."""
     painter = stage.painter.in_style([(read_painting(find_style("vangogh")), 1.0)])
     cameras, unet = tour(stage.cameras).frames(8, SIZE), UNet(PRESETS["paper"].widths)
-    ours = median_seconds(lambda: list(side_by_side(painter.paint, cameras, "Decoding"))) / len(
+    ours = median_seconds(lambda: list(side_by_side(painter.frame, cameras, "Decoding"))) / len(
         cameras
     )
     theirs = median_seconds(lambda: unet(torch.ones(1, 256, 544, 976)), 1)
     header("decoding at 980×546", "a frame", "ours is")
     row("ours", f"{ours:.2f} s", "1×")
     row("the paper's decoder", f"{theirs:.1f} s", f"{theirs / ours:.0f}×")
+
+    # The paper encodes each photo whole. Up to relu3_1, its VGG-19 has the layers of VGG-16.
+    encoder, plain = stage.networks.encoder, copy.copy(stage.judge)
+    photo, plain._quick = to_batch(stage.sources[0].colour(), stage.device), {}
+    given = stage.cloud, stage.sources, stage.networks.model, encoder
+    ours = median_seconds(lambda: back_project(*given), 1) / len(stage.sources)
+    theirs = median_seconds(lambda: plain(photo, ["relu3_1"]))
+    header("features for stylizing", "a photo", "ours is")
+    row("ours, carried to the points", f"{ours:.2f} s", "1×")
+    row("the paper's encoding alone", f"{theirs:.2f} s", f"{theirs / ours:.1f}×")
 
 
 @torch.no_grad()
@@ -178,7 +225,7 @@ def lpips(stage: Stage) -> None:
         row(name, f"{seconds:.2f} s", f"{found[-1]:.5f}", f"{operations / seconds / 1e9:.0f} G")
 
 
-PARTS = {part.__name__: part for part in (splats, depth, decoding, lpips)}
+PARTS = {part.__name__: part for part in (splats, pytorch3d, depth, networks, lpips)}
 
 if __name__ == "__main__":
     built = Stage(Path(sys.argv[1]))

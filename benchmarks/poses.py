@@ -23,7 +23,7 @@ from stylecli.parallel import core_count
 
 # Stock matches every pair, which takes hours on a long capture. It is stopped once it has had
 # both this many seconds and this many times ours.
-PATIENCE = (30, 2.2)
+PATIENCE = (30, 3.3)
 HEADER = ("scene", "photos", "ours", "stock pycolmap", "speed")
 
 

@@ -12,6 +12,7 @@ from benchmarks.poses import HEADER, compare
 from benchmarks.process import RUNS, Timed, header, python, row, stylecli
 
 WORKSPACE = RUNS / "speed"
+_LARGER = ("fox", "courthouse")
 _API = """
 import sys, stylecli as s
 look, video = s.StylizeOptions(quality="draft"), s.RenderOptions(frames=120)
@@ -48,6 +49,9 @@ def _commands(photos: Path) -> None:
             _show(title, timed)
         _show("those three together", *warm.values())
         _show("the same on first use, when kernels compile", *cold.values())
+        words = ["--style=vangogh", "--quality=draft", "--frames=120", "-o", f"{empty}/run.mp4"]
+        one = stylecli("run", photos, *words, "-w", f"{empty}/run", NUMBA_CACHE_DIR=empty)
+        _show("the same by `run`", one)
         api = python("-c", _API, photos, Path(empty) / "api", NUMBA_CACHE_DIR=empty)
         _show("the same by `stylecli.run` in Python", api)
     _show("`--help`", stylecli("--help"))
@@ -84,14 +88,15 @@ def _exports() -> None:
     _show("the viewer, up and stopped", python("-c", _VIEWER, WORKSPACE))
 
 
-def _peers(photos: Path) -> None:
+def _peers(scenes: Path) -> None:
     header(*HEADER)
-    row("fountain", *compare(photos))
+    for scene in ("fountain", *_LARGER):
+        row(scene, *compare(scenes / scene / "images"))
     print(python("-m", "benchmarks.peers", WORKSPACE).stdout)
 
 
 def _larger(scenes: Path) -> None:
-    for scene in ("fox", "courthouse"):
+    for scene in _LARGER:
         header(scene, "time", "peak memory")
         for title, timed in _three_lines(scenes / scene / "images", RUNS / "larger").items():
             _show(title, timed)
@@ -105,7 +110,7 @@ def main(scenes: Path, chosen: list[str]) -> None:
         "best": lambda: _look("best"),
         "frames": _frames,
         "exports": _exports,
-        "peers": lambda: _peers(fountain),
+        "peers": lambda: _peers(scenes),
         "larger": lambda: _larger(scenes),
     }
     for name in chosen or parts:

@@ -50,7 +50,13 @@ def test_neither_the_sky_nor_the_scenes_unit_changes_the_normalisation(seed, uni
     assert np.linalg.norm(both, axis=1).max() < 1 + 1e-5
 
 
-@given(seeds, st.integers(1, 3), st.integers(1, 45), st.integers(1, 45), st.sampled_from([64, 128]))
+@given(
+    seeds,
+    st.integers(1, 3),
+    st.integers(1, 45),
+    st.integers(1, 45),
+    st.sampled_from([24, 36, 64, 128]),
+)
 def test_winograd_equals_a_plain_convolution_and_its_gradient(seed, batch, height, width, inputs):
     torch.manual_seed(seed)
     maps = torch.randn(batch, inputs, height, width, requires_grad=True)

@@ -79,7 +79,7 @@ def test_max_points_bounds_the_cloud_and_surfaces_stay_closed(workspace):
     assert 10_000 < stylecli.build_cloud(options=stylecli.CloudOptions(30_000))["points"] <= 30_000
     cloud = read_cloud(Workspace(workspace))
     depth = FastSplatter(cloud.xyz, cloud.spacing).map(views(workspace)[4].camera).depth
-    assert (depth[150:] < 3).mean() > 0.97
+    assert (depth[150:240] < 3).mean() > 0.975  # below that, the cloud may simply end
 
 
 def test_a_passer_by_and_changing_exposure_leave_no_trace(scene, tmp_path):

@@ -223,7 +223,7 @@ def improve(
                     qx[x] = min(max(qx[x], -steepest), steepest)
                     qy[x] = min(max(qy[x], -steepest), steepest)
                 if number and not trial:  # a pixel's own plane costs what it did in the last pass
-                    cost[:width] = costs[y]
+                    shift(costs[y], 0, cost)
                 else:
                     _cost(y, row, window, sources, search.agreement, cost, room)
                 total = _roughness(y, row, planes, links, typical)
