@@ -53,7 +53,7 @@ class Modulated(nn.Module):
 
     def forward(self, x: Tensor, code: Tensor) -> Tensor:
         scale, shift = self.film(code).to(x.dtype)[..., None, None].chunk(2, dim=1)
-        return F.leaky_relu(torch.addcmul(shift, self.conv(x), 1 + scale), 0.1)
+        return F.leaky_relu_(torch.addcmul(shift, self.conv(x), 1 + scale), 0.1)
 
 
 class Residual(nn.Module):
