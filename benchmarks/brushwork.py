@@ -13,8 +13,8 @@ from PIL import Image
 
 from benchmarks.cases import SCENES, Stage, measured, workspace
 from benchmarks.process import RUNS, header, row
-from stylecli.devices import from_batch, to_batch
 from stylecli.geometry.paths import viewpoints
+from stylecli.hardware.devices import from_batch, to_batch
 from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
 from stylecli.outputs.sheet import write_sheet

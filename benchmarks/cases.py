@@ -14,9 +14,9 @@ import torch
 import stylecli
 from benchmarks.process import RUNS
 from stylecli.files import digest, file_digest, whole_file
+from stylecli.hardware.parallel import core_count
 from stylecli.metrics import protocol
 from stylecli.metrics.lpips import LAST_LAYER
-from stylecli.parallel import core_count
 from stylecli.render import make_splatter
 from stylecli.render.rules import packed
 from stylecli.stages.networks import Networks

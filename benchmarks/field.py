@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.cases import Stage, measured, workspace
 from benchmarks.process import RUNS, header, row, stylecli
 from stylecli import FieldOptions
-from stylecli.devices import from_batch
 from stylecli.field.choosing import field_colours
 from stylecli.field.learning import Learning
+from stylecli.hardware.devices import from_batch
 from stylecli.metrics import protocol
 from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import to_bytes

@@ -20,13 +20,13 @@ from stylecli.depth.maps import MEASURED
 from stylecli.depth.stereo import Stereo
 from stylecli.geometry.paths import tour
 from stylecli.geometry.sparse import Sighting, SparseScene
+from stylecli.hardware.team import Team
 from stylecli.pictures import to_bytes
 from stylecli.render import held, make_splatter
 from stylecli.render.rules import packed
 from stylecli.shelf import Shelf
 from stylecli.stages.looks import read_painting
 from stylecli.style.library import find_style
-from stylecli.team import Team
 
 _POINTS = 2_000_000
 

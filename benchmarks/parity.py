@@ -15,8 +15,8 @@ from safetensors.numpy import load_file
 from benchmarks.process import RUNS, header, row
 from stylecli.cloud.build import build
 from stylecli.demo.raycast import photograph
-from stylecli.devices import to_batch
 from stylecli.geometry.camera import Camera
+from stylecli.hardware.devices import to_batch
 from stylecli.metrics.lpips import LAST_LAYER, Lpips
 from stylecli.render import make_projector
 from stylecli.render.rules import DISC_RULES, EMPTY, packed

@@ -18,12 +18,12 @@ from benchmarks.process import header, median_seconds, row, stylecli
 from stylecli.demo.raycast import true_depth, walk, write_photos
 from stylecli.depth.matching import TAPS
 from stylecli.depth.stereo import ROUNDS
-from stylecli.devices import side_by_side, to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.frame import align
 from stylecli.geometry.paths import tour
+from stylecli.hardware.devices import side_by_side, to_batch
+from stylecli.hardware.parallel import core_count, threaded
 from stylecli.metrics.lpips import Lpips
-from stylecli.parallel import core_count, threaded
 from stylecli.render.fast import FastSplatter
 from stylecli.render.plain import PlainSplatter
 from stylecli.render.rules import packed

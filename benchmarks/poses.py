@@ -19,7 +19,7 @@ from stylecli.capture import sfm
 from stylecli.capture.discover import discover
 from stylecli.capture.photos import working_copies
 from stylecli.capture.video import extract_frames
-from stylecli.parallel import core_count
+from stylecli.hardware.parallel import core_count
 
 # Stock matches every pair, which takes hours on a long capture. It is stopped once it has had
 # both this many seconds and this many times ours.

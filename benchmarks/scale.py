@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.process import RUNS, header, row, stylecli
 from stylecli.geometry.camera import Camera, looking
-from stylecli.parallel import threaded
+from stylecli.hardware.parallel import threaded
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, frame_bytes
 from stylecli.render.rules import packed

@@ -16,8 +16,8 @@ import torch.nn.functional as F
 from benchmarks.cases import SCENES, Stage, measured, paintings, workspace
 from benchmarks.process import RUNS, header, row
 from stylecli.cloud.colours import fit_colours
-from stylecli.devices import from_batch, to_batch
 from stylecli.geometry.paths import pose_of, viewpoints
+from stylecli.hardware.devices import from_batch, to_batch
 from stylecli.metrics import protocol
 from stylecli.metrics.warp import Warp
 from stylecli.outputs.sheet import write_sheet

@@ -47,7 +47,7 @@ def option_words(values: dict[str, Any], defaults: type) -> list[str]:
 
 @dataclass(frozen=True)
 class Compute:
-    """Where the networks run, and from which files."""
+    """Where the work runs, and from which files the networks come."""
 
     device: Device = "auto"
     encoder: Path | None = None  # None: downloaded once

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stylecli.parallel import threaded
-from stylecli.team import Team
+from stylecli.hardware.parallel import threaded
+from stylecli.hardware.team import Team
 from stylecli.workspace import write_arrays
 
 Arrays = dict[str, np.ndarray]

@@ -5,7 +5,7 @@ import torch
 
 from stylecli import Compute
 from stylecli.cloud.build import build
-from stylecli.devices import from_batch, to_batch
+from stylecli.hardware.devices import from_batch, to_batch
 from stylecli.pictures import read_picture, to_bytes
 from stylecli.render import make_projector
 from stylecli.render.rules import packed

@@ -15,12 +15,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylecli import Compute, gpu, render
+from stylecli import Compute, render
 from stylecli.cloud.build import build
 from stylecli.demo.raycast import walk
 from stylecli.depth import patchmatch
 from stylecli.depth.check import index_transfer, parallax
 from stylecli.depth.matching import WIDE_SEARCH, Search, Sources, pack_corners
+from stylecli.hardware import gpu
 from stylecli.pictures import read_picture, to_bytes
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, frame_bytes

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import stylecli
 from stylecli import FieldOptions, StyleError
-from stylecli.devices import to_batch
 from stylecli.field import grid, patches
 from stylecli.field.learning import Learning
 from stylecli.field.module import StyleModule
+from stylecli.hardware.devices import to_batch
 from stylecli.pictures import read_picture
 from stylecli.stages import fields
 from stylecli.stages.networks import Networks

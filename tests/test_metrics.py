@@ -7,7 +7,7 @@ import torch
 
 from stylecli.cloud.build import build
 from stylecli.demo.raycast import photograph, true_depth
-from stylecli.devices import to_batch
+from stylecli.hardware.devices import to_batch
 from stylecli.metrics import protocol
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips

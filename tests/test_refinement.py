@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import stylecli
 from stylecli import StylizeOptions
-from stylecli.devices import to_batch
+from stylecli.hardware.devices import to_batch
 from stylecli.pictures import read_picture
 from stylecli.stages import painting
 from stylecli.stages.stored import read_cloud, used_cameras

@@ -4,7 +4,7 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 import stylecli
-from stylecli.devices import to_batch
+from stylecli.hardware.devices import to_batch
 from stylecli.pictures import read_picture
 from stylecli.style import losses
 from stylecli.style.library import find_style

@@ -9,7 +9,7 @@ from stylecli import progress
 from stylecli.capture.features import Features, match
 from stylecli.capture.pairs import choose_pairs
 from stylecli.capture.photos import Photo
-from stylecli.parallel import core_count
+from stylecli.hardware.parallel import core_count
 
 MIN_MATCHES = 15
 Matches = dict[tuple[int, int], np.ndarray]  # for a pair of photos, (M, 2) feature indices

@@ -8,8 +8,8 @@ import pycolmap
 
 from stylecli import progress
 from stylecli.files import scratch_folder
-from stylecli.kernels import kernel
-from stylecli.parallel import core_count
+from stylecli.hardware.kernels import kernel
+from stylecli.hardware.parallel import core_count
 
 _MAX_RATIO = 0.85
 _MAX_ANGLE = 0.7

@@ -13,7 +13,7 @@ from stylecli.capture.blur import blurred, sharpness
 from stylecli.capture.posed import GivenCamera, Lens
 from stylecli.errors import StyleError, TooLargeError
 from stylecli.files import digest, file_digest
-from stylecli.parallel import threaded
+from stylecli.hardware.parallel import threaded
 from stylecli.pictures import read_picture
 
 _DIAGONAL_35MM = 43.27

@@ -12,7 +12,7 @@ from stylecli.capture.posed import read_colmap_depth
 from stylecli.capture.undistort import Undistortion
 from stylecli.geometry.frame import standard_frame
 from stylecli.geometry.sparse import Sighting, SparseScene
-from stylecli.parallel import threaded
+from stylecli.hardware.parallel import threaded
 from stylecli.pictures import resized, to_bytes, write_png
 
 

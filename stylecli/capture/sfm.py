@@ -15,8 +15,8 @@ from stylecli.capture.features import Features, extract_features
 from stylecli.capture.lookalikes import drop_lookalikes
 from stylecli.capture.photos import Photo
 from stylecli.errors import StyleError
+from stylecli.hardware.parallel import core_count
 from stylecli.limits import MIN_PHOTOS
-from stylecli.parallel import core_count
 
 _ENOUGH = 0.95  # of the photos: no harder attempt is made
 _TOO_FEW = 0.5  # of the photos: the model is refused

@@ -4,7 +4,7 @@ import numpy as np
 import pycolmap
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import inlined, kernel
+from stylecli.hardware.kernels import inlined, kernel
 
 _NEGLIGIBLE_PX = 0.1
 _WIDEST_FOCAL = 0.35  # of the long side: a fisheye is cropped to about 110 degrees

@@ -13,7 +13,7 @@ import typer
 
 from stylecli import progress
 from stylecli.errors import StyleError
-from stylecli.team import Team
+from stylecli.hardware.team import Team
 from stylecli.workspace import Record
 
 _INTERRUPTED = 130

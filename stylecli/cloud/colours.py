@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from stylecli.cloud.points import Cloud, Source
-from stylecli.kernels import f32, kernel
-from stylecli.parallel import threaded
+from stylecli.hardware.kernels import f32, kernel
+from stylecli.hardware.parallel import threaded
 from stylecli.pictures import to_bytes
 from stylecli.render.fast import FastSplatter, add_rows
 from stylecli.render.rules import SKY_DEPTH, packed

@@ -10,8 +10,8 @@ from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, DepthMap
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
-from stylecli.kernels import f32, inlined, lean_kernel, u64
-from stylecli.parallel import threaded
+from stylecli.hardware.kernels import f32, inlined, lean_kernel, u64
+from stylecli.hardware.parallel import threaded
 from stylecli.render.fast import FastSplatter
 from stylecli.render.rules import EMPTY, SKY_DEPTH
 from stylecli.render.tents import Splats, pixel_under, span

@@ -4,12 +4,12 @@ import numpy as np
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.depth.maps import GUESSED, MEASURED
-from stylecli.kernels import f32, kernel, lean_kernel
-from stylecli.parallel import threaded
+from stylecli.hardware.kernels import f32, kernel, lean_kernel
+from stylecli.hardware.parallel import threaded
+from stylecli.hardware.simd import add_lanes
 from stylecli.render.fast import FastSplatter, add_rows
 from stylecli.render.rules import EMPTY, packed
 from stylecli.render.tents import Splats, pixel_under
-from stylecli.simd import add_lanes
 
 _SEEN_THROUGH = 0.92  # a point at less than this share of a pixel's depth floats before it
 _WORST_ERROR = 0.35

@@ -10,8 +10,8 @@ from stylecli.demo.surfaces import COBBLES, albedo, sky
 from stylecli.demo.village import Solids, village
 from stylecli.files import whole_file
 from stylecli.geometry.camera import Camera, looking
-from stylecli.kernels import kernel
-from stylecli.parallel import threaded
+from stylecli.hardware.kernels import kernel
+from stylecli.hardware.parallel import threaded
 from stylecli.pictures import resized, to_bytes
 
 _SUN = (-0.48, -0.64, -0.6)  # towards it

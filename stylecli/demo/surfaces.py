@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 COBBLES, HOUSE, STONE, TILES, WOOD, LEAVES, AWNING, HILL = range(8)
 Colour = tuple[float, float, float]

@@ -4,7 +4,7 @@ import numpy as np
 
 from stylecli.depth.maps import GUESSED, Estimate
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _SMALLEST_PATCH = 3e-4  # of the picture
 _STEP = 0.04

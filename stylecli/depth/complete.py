@@ -6,7 +6,7 @@ from scipy import ndimage
 from stylecli.depth.maps import AGREED, GUESSED, MEASURED, DepthMap, Estimate
 from stylecli.depth.sky import find_sky
 from stylecli.depth.spread import spread
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _FAR_Q = 0.04  # beyond 25 times the median depth, stereo cannot tell a surface from the sky
 _TRUST = np.array([1e-12, 0.01, 1.0])  # by confidence

@@ -14,7 +14,7 @@ import triton.language as tl
 
 from stylecli.depth import matching
 from stylecli.depth.matching import NEIGHBOURS, TAPS, Search, Sources, row_links, row_window
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.kernels import f32, kernel
 
 _BLOCK = 128
 _SWEEPS = 4

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stylecli.geometry.sparse import SparseScene
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _SHOULDER = 6  # the higher, the nearer to white a gain starts to fade
 

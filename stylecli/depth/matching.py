@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.kernels import f32, kernel
 
 # Where a window is sampled, as (x, y).
 TAPS = np.array([

@@ -22,8 +22,17 @@ from stylecli.depth.matching import (
     row_window,
     shift,
 )
-from stylecli.kernels import f32, inlined, kernel, lean_kernel
-from stylecli.simd import beside, load8, none, store, store_whole, take, take_quarters, where
+from stylecli.hardware.kernels import f32, inlined, kernel, lean_kernel
+from stylecli.hardware.simd import (
+    beside,
+    load8,
+    none,
+    store,
+    store_whole,
+    take,
+    take_quarters,
+    where,
+)
 
 _OFFSETS, _STEPS = TAPS.astype(f32), np.arange(8, dtype=f32)
 

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from stylecli.depth.check import index_transfer
 from stylecli.depth.ground import ground_in_view
 from stylecli.depth.maps import Estimate
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _STEP_PX = 3
 _ROWS = 128  # the most that are compared

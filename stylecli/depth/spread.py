@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _EDGE = 0.035  # a colour step of this size weakens the link between two pixels by e
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from stylecli import gpu
 from stylecli.depth import patchmatch
 from stylecli.depth.check import confidence, index_transfer, parallax
 from stylecli.depth.complete import complete, enlarge, fill_planes
@@ -23,7 +22,8 @@ from stylecli.depth.neighbours import choose_neighbours
 from stylecli.depth.settle import GroundMatch
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.sparse import SparseScene
-from stylecli.parallel import threaded
+from stylecli.hardware import gpu
+from stylecli.hardware.parallel import threaded
 from stylecli.pictures import resized
 from stylecli.shelf import Shelf
 

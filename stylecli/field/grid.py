@@ -6,9 +6,9 @@ each vertex moves by the weighted mean of the errors around it.
 
 import numpy as np
 
-from stylecli.kernels import f32, inlined, kernel
+from stylecli.hardware.kernels import f32, inlined, kernel
+from stylecli.hardware.simd import add_lanes
 from stylecli.render.rules import LANES
-from stylecli.simd import add_lanes
 
 CELLS_PX = (12.0, 4.0, 1.5, 0.7)  # at the size at which the decoder paints
 _FINEST_ROWS = (2**14, 2**22)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stylecli.kernels import kernel
+from stylecli.hardware.kernels import kernel
 
 _REACH_PX = 3
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from stylecli import progress
-from stylecli.devices import to_batch
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import tour, usual_camera
+from stylecli.hardware.devices import to_batch
 from stylecli.metrics.fidelity import psnr, ssim
 from stylecli.metrics.lpips import Lpips
 from stylecli.metrics.warp import Warp

@@ -12,8 +12,8 @@ from stylecli import progress
 from stylecli.cloud.thinning import Points, merged
 from stylecli.errors import StyleError
 from stylecli.files import whole_file
+from stylecli.hardware.parallel import core_count
 from stylecli.outputs.ply import Y_UP
-from stylecli.parallel import core_count
 
 _DEPTH = 10  # of the octree
 _KEPT = 98  # percent of the points, the nearest: the rest would make every cell coarser

@@ -4,8 +4,8 @@ filling.
 
 import numpy as np
 
-from stylecli import gpu
 from stylecli.errors import StyleError
+from stylecli.hardware import gpu
 from stylecli.render.rules import DISC_RULES, Held, Projector, Splatter
 
 _NUMBA_DEVICE = "cpu"

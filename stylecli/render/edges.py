@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.kernels import f32, kernel
+from stylecli.hardware.simd import load4, store
 from stylecli.render.rules import (
     EMPTY,
     FAR_BEHIND,
@@ -12,7 +13,6 @@ from stylecli.render.rules import (
     SKY_DEPTH,
     widest_leak,
 )
-from stylecli.simd import load4, store
 
 
 def without_leaks(picture: np.ndarray, depth: np.ndarray) -> np.ndarray:

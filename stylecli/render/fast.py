@@ -1,14 +1,14 @@
-"""The splatter on the CPU, in numba. `rules` says what it computes."""
+"""The splatter on the CPU, in numba. `rules` says what it computes, and `tents` draws it."""
 
 from functools import cached_property
 
 import numpy as np
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import f32, i32, kernel, lean_kernel, u64
+from stylecli.hardware.kernels import f32, i32, kernel, lean_kernel, u64
+from stylecli.hardware.simd import add_lanes
 from stylecli.render.rules import EMPTY, LANES, NEAREST, RADIUS, RADIUS_PX, thickness
 from stylecli.render.tents import Splats, carry, lower_depth, normalise, pixel_under, scale_lanes
-from stylecli.simd import add_lanes
 
 BLOCK = 256  # consecutive points lie close together, and are culled together
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import CameraPath
-from stylecli.parallel import threaded
+from stylecli.hardware.parallel import threaded
 from stylecli.render.holes import open_depth
 from stylecli.render.rules import EMPTY, Projector
 

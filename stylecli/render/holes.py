@@ -3,10 +3,10 @@
 import numpy as np
 
 from stylecli.geometry.camera import Camera
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.kernels import f32, kernel
+from stylecli.hardware.simd import add_lanes, load4, store
 from stylecli.render.edges import soften_silhouettes, without_leaks
 from stylecli.render.rules import EMPTY, FAR_CLAIM, LANES, Held, Projection, Projector
-from stylecli.simd import add_lanes, load4, store
 
 
 def draw_whole(splatter: Projector, camera: Camera, values: Held) -> Held:

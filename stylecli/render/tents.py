@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stylecli.kernels import f32, i32, inlined, kernel, lean_kernel, u64
+from stylecli.hardware.kernels import f32, i32, inlined, kernel, lean_kernel, u64
+from stylecli.hardware.simd import beside, folded, load4, load8, store, where
 from stylecli.render.rules import CORE, EMPTY, LANES, RADIUS_PX
-from stylecli.simd import beside, folded, load4, load8, store, where
 
 _RUN = 256
 _WIDEST = int(2 * RADIUS_PX[1])

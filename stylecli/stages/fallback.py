@@ -9,9 +9,9 @@ from stylecli.options import Compute
 
 
 def on_any_device[T](work: Callable[[Compute], T], compute: Compute) -> T:
-    """The splatter first tries smaller pieces. If even the networks do not fit, the CPU is next.
+    """The plain splatter first tries smaller pieces. If the work does not fit, the CPU is next.
 
-    Brushwork and fields go on from their last checkpoint.
+    Depth, brushwork and fields go on from their last checkpoint.
     """
     try:
         return work(compute)

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from stylecli.devices import from_batch
 from stylecli.geometry.camera import Camera
+from stylecli.hardware.devices import from_batch
 from stylecli.metrics import protocol
 from stylecli.metrics.lpips import LAST_LAYER
 from stylecli.metrics.table import TITLES

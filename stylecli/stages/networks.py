@@ -6,9 +6,9 @@ from dataclasses import fields
 import torch
 
 from stylecli.cloud.points import Cloud
-from stylecli.devices import resolve_device
 from stylecli.errors import StyleError
 from stylecli.files import digest, file_digest
+from stylecli.hardware.devices import resolve_device
 from stylecli.options import Compute
 from stylecli.stages.stored import read_sources
 from stylecli.style.features import PAINTED_PIXELS, PointFeatures, back_project

@@ -8,10 +8,10 @@ from stylecli import __version__, progress
 from stylecli.capture.discover import Capture, discover
 from stylecli.errors import StyleError
 from stylecli.files import digest, file_digest, whole_file
-from stylecli.gpu import device_kind
+from stylecli.hardware.gpu import device_kind
+from stylecli.hardware.team import Team
 from stylecli.options import DEFAULT_WORKSPACE, Compute, PreprocessOptions
 from stylecli.stages.fallback import on_any_device
-from stylecli.team import Team
 from stylecli.workspace import PREPROCESSED, Record, Workspace
 
 

@@ -16,11 +16,11 @@ from stylecli.depth.exposure import exposure_gains, gain_between
 from stylecli.depth.stereo import Stereo
 from stylecli.errors import StyleError
 from stylecli.geometry.sparse import SparseScene
+from stylecli.hardware.team import Team
 from stylecli.options import PreprocessOptions
 from stylecli.pictures import read_picture
 from stylecli.shelf import Shelf
 from stylecli.stages.stored import View, parse_views, write_views
-from stylecli.team import Team
 from stylecli.workspace import Record, write_arrays
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from stylecli import progress
 from stylecli.errors import UsageError
 from stylecli.files import digest, file_digest
+from stylecli.hardware.team import Team
 from stylecli.options import DEFAULT_WORKSPACE, Compute, RenderOptions
 from stylecli.stages.build_cloud import ensure_cloud
 from stylecli.stages.fallback import on_any_device
@@ -17,7 +18,6 @@ from stylecli.stages.looks import (
     weights_digest,
 )
 from stylecli.stages.output import Output
-from stylecli.team import Team
 from stylecli.workspace import Record, Workspace
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from stylecli.cloud.points import Cloud
 from stylecli.depth.exposure import exposed
 from stylecli.geometry.paths import there_and_back
-from stylecli.gpu import device_kind
+from stylecli.hardware.gpu import device_kind
+from stylecli.hardware.parallel import threaded
 from stylecli.options import Compute, RenderOptions
-from stylecli.parallel import threaded
 from stylecli.pictures import to_bytes
 from stylecli.render import held, make_projector
 from stylecli.render.holes import frame_bytes, whole_depth, whole_picture
@@ -74,7 +74,7 @@ class Shots:
             return np.hstack([drawn[:, :edge], plain[:, edge:]])
 
         if options.decode:
-            from stylecli.devices import side_by_side
+            from stylecli.hardware.devices import side_by_side
 
             return side_by_side(frame, numbers, "Decoding")
         return threaded(frame, numbers, "Rendering")

@@ -29,7 +29,7 @@ def train(
     if photos is None and not scenes:
         raise UsageError("There is nothing to learn to paint.", "Give --photos, --scene or both.")
 
-    from stylecli.devices import resolve_device
+    from stylecli.hardware.devices import resolve_device
     from stylecli.training.data import TrainingData, pictures_under
     from stylecli.training.loop import CHECKPOINT_FILE, WEIGHTS_FILE, Run
     from stylecli.training.presets import RECIPES

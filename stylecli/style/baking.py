@@ -7,11 +7,11 @@ from PIL import Image
 from scipy import ndimage
 
 from stylecli.cloud.points import Cloud, nearest
-from stylecli.devices import side_by_side
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.slant import obliquity
-from stylecli.kernels import f32, kernel
-from stylecli.parallel import threaded
+from stylecli.hardware.devices import side_by_side
+from stylecli.hardware.kernels import f32, kernel
+from stylecli.hardware.parallel import threaded
 from stylecli.render.rules import RenderMap, Splatter, point_means
 from stylecli.style.painter import Painter
 

@@ -7,7 +7,7 @@ import numpy as np
 from stylecli.cloud.points import Cloud
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.paths import tour, usual_camera
-from stylecli.parallel import threaded
+from stylecli.hardware.parallel import threaded
 from stylecli.render.fast import FastSplatter
 from stylecli.render.rules import packed, point_means
 

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylecli.devices import fast_dtype
+from stylecli.hardware.devices import fast_dtype
 from stylecli.style.statistics import FEATURE_CHANNELS, FEATURE_LAYER, STYLE_LAYERS, Style, mapped
 from stylecli.style.transform import matrix_roots
 from stylecli.style.winograd import CHANNELS, Winograd

@@ -10,8 +10,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from stylecli import progress
-from stylecli.devices import fast_dtype
 from stylecli.errors import StyleError
+from stylecli.hardware.devices import fast_dtype
 from stylecli.style.architecture import Vgg
 from stylecli.style.winograd import Winograd
 

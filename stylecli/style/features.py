@@ -9,8 +9,8 @@ from torch import Tensor
 
 from stylecli.cloud.points import Cloud, Source
 from stylecli.cloud.sky import skies
-from stylecli.devices import side_by_side, to_batch
 from stylecli.geometry.camera import Camera
+from stylecli.hardware.devices import side_by_side, to_batch
 from stylecli.render import make_projector
 from stylecli.render.rules import SKY_DEPTH, Projector
 from stylecli.style.architecture import SIZE_STEP_PX, Architecture

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.kernels import f32, kernel
 
 CENTRES = (4096, 2048, 1024)
 RADII = (0.05, 0.1, 0.2)

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylecli.cloud.points import Cloud
-from stylecli.devices import from_batch, to_batch
 from stylecli.geometry.camera import Camera
+from stylecli.hardware.devices import from_batch, to_batch
 from stylecli.pictures import with_area
 from stylecli.render import held, make_splatter
 from stylecli.render.holes import draw_whole, frame_bytes, whole_picture

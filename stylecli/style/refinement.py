@@ -13,8 +13,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylecli.devices import to_batch
-from stylecli.kernels import f32, kernel
+from stylecli.hardware.devices import to_batch
+from stylecli.hardware.kernels import f32, kernel
 from stylecli.render import held, make_splatter
 from stylecli.render.holes import whole_picture
 from stylecli.render.rules import packed

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from stylecli.devices import to_batch
+from stylecli.hardware.devices import to_batch
 from stylecli.pictures import with_area
 from stylecli.style import losses
 from stylecli.style.decoder import PALETTE_FLOOR

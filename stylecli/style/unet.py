@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylecli.devices import fast_dtype
+from stylecli.hardware.devices import fast_dtype
 from stylecli.style.decoder import Conv, doubled
 from stylecli.style.statistics import FEATURE_CHANNELS, FEATURE_LAYER, Style, mapped
 

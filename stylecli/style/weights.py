@@ -19,6 +19,7 @@ from stylecli.style.encoder import Encoder
 from stylecli.style.model import StyleModel
 
 WEIGHTS_FORMAT = 1
+DAMAGE = (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError)
 
 
 def write_tensors(tensors: dict[str, Tensor], description: dict[str, Any], path: Path) -> None:
@@ -30,6 +31,15 @@ def write_tensors(tensors: dict[str, Tensor], description: dict[str, Any], path:
             raise OSError(f"{path} cannot be written ({error})") from error
 
 
+def read_tensors(path: Path, newest_format: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Raises one of DAMAGE if `write_tensors` did not write it."""
+    with safe_open(path, "pt") as file:
+        description = json.loads((file.metadata() or {})["stylecli"])
+        if description["format"] > newest_format:
+            raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
+        return description, {name: file.get_tensor(name) for name in list(file.keys())}
+
+
 def save_weights(network: nn.Module, description: dict[str, Any], path: Path) -> None:
     tensors = {name: value.half() for name, value in network.state_dict().items()}
     write_tensors(tensors, {"format": WEIGHTS_FORMAT} | description, path)
@@ -39,12 +49,8 @@ def save_weights(network: nn.Module, description: dict[str, Any], path: Path) ->
 def reading(path: Path, remedy: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
     """A file's description and tensors. If the block finds that they do not fit, it is refused."""
     try:
-        with safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {})["stylecli"])
-            if description["format"] > WEIGHTS_FORMAT:
-                raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
-            yield description, {name: file.get_tensor(name) for name in list(file.keys())}
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        yield read_tensors(path, WEIGHTS_FORMAT)
+    except DAMAGE as error:
         raise StyleError(f"{path} does not hold stylecli weights of that kind.", remedy) from error
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stylecli.devices import lone_workers
-from stylecli.kernels import f32, inlined, lean_kernel
-from stylecli.simd import load8, store, where
+from stylecli.hardware.devices import lone_workers
+from stylecli.hardware.kernels import f32, inlined, lean_kernel
+from stylecli.hardware.simd import load8, store, where
 
 CHANNELS = 24  # with fewer, the transforms cost more than they save
 _TILES = 128  # at a time, so that they stay in the cache between the three steps

@@ -1,14 +1,12 @@
 """The whole state of a training run in one safetensors file. Nothing is pickled."""
 
-import json
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from stylecli.errors import StyleError
-from stylecli.style.weights import write_tensors
+from stylecli.style.weights import DAMAGE, read_tensors, write_tensors
 
 CHECKPOINT_FORMAT = 1
 
@@ -40,13 +38,9 @@ def load_checkpoint(
     """Restore the state, `extra` in place, and return the number of steps done."""
     remedy = "Give --out a new folder to start again."
     try:
-        with safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {})["stylecli"])
-            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        description, tensors = read_tensors(path, CHECKPOINT_FORMAT)
+    except DAMAGE as error:
         raise StyleError(f"The checkpoint {path} is damaged.", remedy) from error
-    if description["format"] > CHECKPOINT_FORMAT:
-        raise StyleError(f"{path} is from a newer stylecli.", "Upgrade stylecli.")
     if description["recipe"] != recipe:
         raise StyleError(
             f"{path} belongs to a run with other pictures, preset, seed or encoder.",

@@ -15,8 +15,8 @@ from torch.utils.data import DataLoader
 
 from stylecli.errors import StyleError
 from stylecli.files import digest
+from stylecli.hardware.parallel import core_count
 from stylecli.limits import PICTURE_ENDINGS
-from stylecli.parallel import core_count
 from stylecli.pictures import read_picture
 from stylecli.style.model import MARGIN_PX
 from stylecli.training.media import restyled

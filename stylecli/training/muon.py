@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from stylecli.devices import fast_dtype
+from stylecli.hardware.devices import fast_dtype
 
 _MOMENTUM = 0.95
 _POLYNOMIAL = (3.4445, -4.775, 2.0315)  # five rounds take any singular value close to 1

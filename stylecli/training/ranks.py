@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from stylecli.team import Team
+from stylecli.hardware.team import Team
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from stylecli import progress
-from stylecli.devices import to_batch
+from stylecli.hardware.devices import to_batch
 from stylecli.options import TrainOptions
 from stylecli.style.encoder import Encoder
 from stylecli.style.statistics import Moments, inner_rows

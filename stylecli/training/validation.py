@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from stylecli.devices import from_batch
+from stylecli.hardware.devices import from_batch
 from stylecli.outputs.sheet import write_sheet
 from stylecli.pictures import resized, to_bytes
 from stylecli.style.model import MARGIN_PX

@@ -9,10 +9,10 @@ import numpy as np
 from stylecli.geometry.camera import Camera
 from stylecli.geometry.moves import through
 from stylecli.geometry.paths import tour, usual_camera
+from stylecli.options import FPS
 from stylecli.render.fast import FastSplatter
 from stylecli.render.holes import draw_whole, frame_bytes
 from stylecli.render.rules import packed
-from stylecli.stages.directing import FPS
 from stylecli.stages.looks import read_look
 from stylecli.stages.path_files import write_camera_path
 from stylecli.stages.stored import read_cloud, used_cameras
@@ -24,8 +24,7 @@ PHOTO = "<photo>"  # no look can have this name
 class ViewedScene:
     def __init__(self, space: Workspace) -> None:
         self.space, cloud, cameras = space, read_cloud(space), used_cameras(space)
-        current = space.current_looks()
-        self.looks = [*current[::-1], PHOTO]
+        self.looks = [*space.current_looks()[::-1], PHOTO]
         self.start = tour(cameras).reframed().shot(1, usual_camera(cameras).size)[0]
         self._splatter = FastSplatter(cloud.xyz, cloud.spacing)
         self._colours = lru_cache(4)(

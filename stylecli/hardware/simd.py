@@ -15,7 +15,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from stylecli.kernels import inlined
+from stylecli.hardware.kernels import inlined
 
 _FAST = ["fast"]
 _INT = ir.IntType(32)

@@ -22,15 +22,15 @@ u64: Any = np.uint64  # an index that cannot be negative needs no check, and let
 # numba renews a cached kernel only when its own file changes, but kernels also compile in
 # constants and parts from these files.
 _SHARED = (
-    "kernels.py",
     "demo/surfaces.py",
     "depth/maps.py",
     "depth/matching.py",
-    "simd.py",
+    "hardware/kernels.py",
+    "hardware/simd.py",
     "render/rules.py",
     "render/tents.py",
 )
-_EDITION = digest([file_digest(Path(__file__).parent / name) for name in _SHARED])[:8]
+_EDITION = digest([file_digest(Path(__file__).parents[1] / name) for name in _SHARED])[:8]
 _compiler = partial(numba.njit, fastmath=True, error_model="numpy")
 
 

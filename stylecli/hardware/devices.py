@@ -12,8 +12,8 @@ from torch import Tensor
 
 from stylecli import progress
 from stylecli.errors import StyleError
-from stylecli.parallel import in_order
-from stylecli.team import Team
+from stylecli.hardware.parallel import in_order
+from stylecli.hardware.team import Team
 
 _MOST_VIEWS = 4  # at once: each takes about 300 MB
 

@@ -5,12 +5,14 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from stylecli import progress
+
 
 def device_kind(name: str) -> str:
     """`--device` as cpu, cuda or mps."""
     if name == "cpu" or (name == "auto" and not _has_driver()):
         return "cpu"
-    from stylecli.devices import resolve_device
+    from stylecli.hardware.devices import resolve_device
 
     return resolve_device(name).type
 
@@ -31,6 +33,7 @@ def has_triton(device: str) -> bool:
         from stylecli.render.cuda import try_out
 
         try_out(device)
-    except Exception:  # its errors have no common base
+    except Exception as error:  # its errors have no common base
+        progress.log.info(f"Triton cannot run here ({type(error).__name__}); using slower code.")
         return False
     return True

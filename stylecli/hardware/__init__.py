@@ -1,0 +1,1 @@
+"""Where work runs: compiled kernels, threads, processes and GPUs."""
