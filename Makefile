@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 DATA ?= ../shared
 BIN := .venv/bin
 
-.PHONY: setup demo test bench geometry paths tables brushwork field ablations scale parity pictures bundle
+.PHONY: setup demo test bench gpu geometry paths tables brushwork field ablations scale parity pictures bundle
 
 setup: .venv/installed
 
@@ -32,6 +32,9 @@ test: setup
 bench: setup runs/parity/bin/python
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks.speed $(DATA)
+
+gpu: setup
+	$(BIN)/python -m benchmarks.gpu runs/speed
 
 geometry: setup
 	$(BIN)/python -m benchmarks.geometry $(DATA)

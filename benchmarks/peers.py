@@ -6,7 +6,9 @@ python -m benchmarks.peers WORKSPACE [splats|pytorch3d|depth|networks|lpips...]
 import copy
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +55,10 @@ def _peak() -> float:
 
 
 def splats(stage: Stage) -> None:
-    """Each as a renderer would use it: ours a frame a core, the others all cores on one frame."""
+    """Each as a renderer would use it: ours a frame a core, the others all cores on one frame.
+
+    None keeps its frames, or the time would be that of asking the system for memory.
+    """
     import open3d
 
     cloud, cameras = stage.cloud, tour(stage.cameras).frames(20, SIZE)
@@ -72,15 +77,18 @@ def splats(stage: Stage) -> None:
     def by(splatter) -> Callable[[Camera], np.ndarray]:
         return lambda camera: splatter.map(camera).draw(colours)[..., 3]
 
+    def a_frame(draw: Callable, mapping: Callable) -> float:
+        return median_seconds(lambda: deque(mapping(draw, cameras), 0), 5) / len(cameras)
+
     ways = {
-        "ours": (by(fast), lambda draw: list(threaded(draw, cameras, None))),
-        "Open3D, a pixel a point": (by_open3d, lambda draw: list(map(draw, cameras))),
-        "plain torch": (by(plain), lambda draw: list(map(draw, cameras))),
+        "ours": (by(fast), partial(threaded, title=None)),
+        "Open3D, a pixel a point": (by_open3d, map),
+        "plain torch": (by(plain), map),
     }
     header(f"{len(cloud) / 1e6:.1f} M points at 980×546", "a frame", "ours is", "pixels covered")
     found = {}
-    for name, (draw, all_frames) in ways.items():
-        found[name] = median_seconds(lambda d=draw, a=all_frames: a(d)) / len(cameras)
+    for name, (draw, mapping) in ways.items():
+        found[name] = a_frame(draw, mapping)
         covered = np.mean([draw(camera) > 0 for camera in cameras[::4]])
         row(
             name,
@@ -93,6 +101,10 @@ def splats(stage: Stage) -> None:
         np.mean([88 * len(fast.project(c).point) + 60 * c.pixels for c in cameras]) / found["ours"]
     )
     print(f"\nOurs moves {moved / 1e9:.1f} GB/s; copying reaches {_bandwidth() / 1e9:.1f}.")
+    many = FastSplatter(np.tile(cloud.xyz, (10, 1)), np.tile(cloud.spacing, 10))
+    colours = np.tile(colours, (10, 1))
+    seconds = a_frame(by(many), ways["ours"][1])
+    print(f"Ten times the points take {seconds / found['ours']:.1f} times as long.")
 
 
 def pytorch3d(stage: Stage) -> None:
