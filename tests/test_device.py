@@ -15,6 +15,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import stylecli
 from stylecli import Compute, render
 from stylecli.cloud.build import build
 from stylecli.demo.raycast import walk
@@ -134,6 +135,22 @@ def test_triton_finds_depth_as_well_as_the_cpu_and_rates_it_alike(monkeypatch):
     same = solid & (abs(found[0][0] - found[1][0]) < 0.005 * truth)
     for ours, theirs in zip(*rated, strict=True):
         assert np.median(abs(ours - theirs)[same]) < 0.15 * np.median(ours[same])
+
+
+def test_preprocess_hands_its_rounds_to_the_gpu_and_the_cpu_takes_over(photos, monkeypatch, caplog):
+    pytest.importorskip("pycolmap")
+    from stylecli.depth import cuda
+
+    def crowded(planes, colour, grey, sources, search):
+        raise torch.OutOfMemoryError
+
+    stage = sys.modules["stylecli.stages.preprocess"]
+    monkeypatch.setattr(stage, "device_kind", lambda name: "cuda" if name == "auto" else name)
+    monkeypatch.setattr(gpu, "has_triton", lambda device: device == "cuda")
+    monkeypatch.setattr(cuda, "improver", lambda device: crowded)
+    made = stylecli.preprocess(photos, options=stylecli.PreprocessOptions(max_size=200))
+    assert "going on with the CPU" in caplog.text
+    assert len(list(Path("workspace/depth").iterdir())) == made["images_registered"] >= 5
 
 
 def test_the_kernels_compile_for_a_gpu(tmp_path):

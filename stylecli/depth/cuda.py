@@ -14,6 +14,7 @@ import triton.language as tl
 
 from stylecli.depth import matching
 from stylecli.depth.matching import NEIGHBOURS, TAPS, Search, Sources, row_links, row_window
+from stylecli.hardware.devices import launching
 from stylecli.hardware.kernels import f32, kernel
 
 _BLOCK = 128
@@ -57,7 +58,7 @@ def _improve(
     numbers = (search.nearest, search.focal, search.agreement, sources.parallax.mean())
     now = send(np.concatenate([planes, np.zeros((2, height, width), f32)]))
     following, count = now.clone(), _SWEEPS * search.passes
-    with torch.cuda.device_of(anchor):
+    with launching(anchor):
         for number in range(count):
             sweep[(triton.cdiv(grey.size, _BLOCK),)](
                 now, following, *given, *sizes, *search.trials, number,

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from stylecli.hardware.parallel import in_order
 from stylecli.hardware.team import Team
 
 _MOST_VIEWS = 4  # at once: each takes about 300 MB
+_LAUNCH = threading.Lock()
 
 
 def resolve_device(name: str) -> torch.device:
@@ -39,6 +41,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def launching(tensor: Tensor) -> Iterator[None]:
+    """Around a Triton launch. Threads start on the first GPU, and must not compile at once."""
+    with _LAUNCH, torch.cuda.device_of(tensor):
+        yield
 
 
 @cache

@@ -13,6 +13,7 @@ import triton.language as tl
 from torch import Tensor
 
 from stylecli.geometry.camera import Camera
+from stylecli.hardware.devices import launching
 from stylecli.render import rules
 from stylecli.render.rules import EMPTY, LANES, thickness
 from stylecli.render.tensors import TensorMap
@@ -70,7 +71,7 @@ class CudaMap(TensorMap):
         )
         # Depths are positive, so their bits order them as integers, which have an atomic minimum.
         arrays = self._points, self._lens, self.nearest.view(torch.int32), values, picture
-        with torch.cuda.device_of(self._points):  # a worker thread starts on the first GPU
+        with launching(self._points):
             splat[triton.cdiv(count, _BLOCK), channels // LANES](
                 *arrays,
                 count,
