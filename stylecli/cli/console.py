@@ -33,9 +33,7 @@ def perform(
     quiet: bool = False,
     show: Callable[[Record], None] = lambda result: print(result["path"]),
 ) -> None:
-    gc.set_threshold(
-        100_000
-    )  # the usual one spends a fifth of the imports' time looking for cycles
+    gc.set_threshold(100_000)  # or the search for cycles slows the imports
     handler, leads = _Messages(), Team.launched().leads
     quiet = quiet or not leads
     progress.log.addHandler(handler)

@@ -39,7 +39,8 @@ def fuse(
 ) -> Cloud:
     """`stride` is the photos' pixels between points. Without `guesses`, only confirmed depth."""
     radius = shell_radius([source.camera for source in sources])
-    kept = [] if cloud is None else [(cloud, FastSplatter(cloud.xyz, cloud.spacing))]
+    if cloud is not None:
+        given, whole = FastSplatter(cloud.xyz, cloud.spacing), np.ones(len(cloud), bool)
     parts: list[Cloud] = []
     splatters: list[FastSplatter] = []
     alive: list[np.ndarray] = []
@@ -47,8 +48,8 @@ def fuse(
     def prepared(number: int) -> _Grid:
         """The given cloud stays whole, so any thread can compare a photo with it."""
         grid = _Grid(sources[number], number, stride, radius)
-        for part, splatter in kept:
-            grid.cover(splatter.project(grid.camera), part, np.ones(len(part), bool))
+        if cloud is not None:
+            grid.cover(given.project(grid.camera), cloud, whole)
         return grid
 
     for grid in threaded(prepared, order, title):

@@ -43,7 +43,7 @@ class FastMap:
     def __init__(self, splats: Splats, camera: Camera) -> None:
         self.splats, self._camera = splats, camera
         self._thickness, (width, height) = f32(thickness(camera)), camera.size
-        self.depth = np.full((height + 1, width), f32(EMPTY))[:-1]
+        self.depth = np.full((height + 1, width), f32(EMPTY))[:-1]  # `tents` reads past its end
         lower_depth(splats, self.depth)
 
     def draw(self, values: np.ndarray) -> np.ndarray:
@@ -61,8 +61,9 @@ class FastMap:
     def gather(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows, scaled = np.arange(len(self.splats.point), dtype=i32), self._blank()
         sums = np.zeros((len(rows), picture.shape[2]), f32)
+        picture = np.ascontiguousarray(picture, f32)
         for lane in range(0, picture.shape[2], LANES):
-            scale_lanes(np.ascontiguousarray(picture, f32), lane, self._scale, scaled, 0)
+            scale_lanes(picture, lane, self._scale, scaled, 0)
             carry(self.splats, rows, self.depth, self._thickness, sums, lane, scaled, False)
         return self.splats.point, sums
 
